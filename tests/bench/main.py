@@ -1,0 +1,111 @@
+"""Capstan's benchmarks. Run them with `./dev bench [SUITE...] [--only WORKLOAD...]`.
+
+suites:
+  race      six training steps beside PyTorch, torch.compile and JAX (the default)
+  other     the same families in twelve other shapes
+  traces    steps recorded from flutter_ml, where ../shared has them
+  gemm      matrix products beside OpenBLAS
+  passes    each workload with each plan optimisation switched off in turn
+  steady    drift, contention and compile, which can also be run one by one:
+              step time after a long run, beside a busy process, and of a long tape's first run
+  plan      the kernels that a workload compiles to
+  profile   the time that each of them takes
+"""
+
+import argparse
+import fnmatch
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import suite_explain
+import suite_gemm
+import suite_passes
+import suite_race
+import suite_steady
+from executor import BenchError, Executor
+from machine import cpu_name
+from measure import Settings
+from peers import PEERS
+from workloads import OTHER, RACE, SHAPE_SYNTAX, TRACES
+
+DEFAULT_LIBRARY = Path(__file__).resolve().parents[2] / "build" / "lib" / "libcapstan.so"
+
+
+@dataclass(frozen=True)
+class Suite:
+    run: Callable[[Settings, list[str]], None]
+    defaults: list[str]
+    choices: list[str]  # what a pattern can match
+
+    def select(self, patterns: list[str] | None) -> list[str]:
+        """A pattern that matches nothing is passed on, for the suite to read as a shape."""
+        if not patterns:
+            return self.defaults
+        names = [name for p in patterns for name in fnmatch.filter(self.choices, p) or [p]]
+        return list(dict.fromkeys(names))
+
+
+EVERY_WORKLOAD = [*RACE, *OTHER, *TRACES]
+SUITES = {
+    "race": Suite(suite_race.race, [*RACE], [*RACE, *OTHER]),
+    "other": Suite(suite_race.race, [*OTHER], [*OTHER]),
+    "traces": Suite(suite_race.traces, [*TRACES], [*TRACES]),
+    "gemm": Suite(suite_gemm.gemm, suite_gemm.PRODUCTS, suite_gemm.PRODUCTS),
+    "passes": Suite(suite_passes.passes, [*RACE, *TRACES], EVERY_WORKLOAD),
+    "drift": Suite(suite_steady.long_run, ["tiny-mlp", "lstm", "cnn"], EVERY_WORKLOAD),
+    "contention": Suite(suite_steady.contention, [*RACE], EVERY_WORKLOAD),
+    "compile": Suite(lambda settings, _: suite_steady.long_tapes(settings), ["lstm"], []),
+    "plan": Suite(suite_explain.plan, [*RACE], EVERY_WORKLOAD),
+    "profile": Suite(suite_explain.profile, [*RACE], EVERY_WORKLOAD),
+}
+GROUPS = {"steady": ["drift", "contention", "compile"]}
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="./dev bench",
+        description=__doc__,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("suites", nargs="*", default=["race"], metavar="SUITE")
+    parser.add_argument(
+        "--only",
+        nargs="+",
+        metavar="WORKLOAD",
+        help=f"names, patterns such as 'lstm*', or shapes: {SHAPE_SYNTAX}; for gemm, MxNxK-nt",
+    )
+    parser.add_argument("--peers", default=",".join(PEERS), help="some of %(default)s, or none")
+    parser.add_argument("--seconds", type=float, default=1.0, help="for each measurement")
+    parser.add_argument("--steps", type=int, default=100_000, help="of the long run")
+    parser.add_argument("--library", type=Path, default=DEFAULT_LIBRARY, help="another build")
+    options = parser.parse_args()
+
+    options.suites = [name for word in options.suites for name in GROUPS.get(word, [word])]
+    options.peers = [] if options.peers == "none" else options.peers.split(",")
+    for kind, given, known in (("suite", options.suites, SUITES), ("peer", options.peers, PEERS)):
+        if unknown := [name for name in given if name not in known]:
+            parser.error(f'unknown {kind} "{unknown[0]}": choose from {", ".join(known)}')
+    if not options.library.is_file():
+        parser.error(f"there is no library at {options.library}")
+    return options
+
+
+def main() -> None:
+    options = parse_arguments()
+    library = str(options.library.resolve())
+    settings = Settings(library, options.seconds, options.peers, options.steps)
+    print(f"{cpu_name()}; {Executor(library).describe()}", flush=True)
+    for name in options.suites:
+        if workloads := SUITES[name].select(options.only):
+            SUITES[name].run(settings, workloads)
+        else:
+            print(f"\nSkipping {name}, which has no workloads here.")
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except BenchError as error:
+        sys.exit(f"bench: {error}")

@@ -1,0 +1,62 @@
+"""Measures one workload on Capstan: its times and its memory."""
+
+import ctypes
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from executor import Executor
+from isolate import call_isolated
+from timing import Timing, time_training
+from training import training_named
+
+# Keeps NumPy from starting threads that would compete with Capstan's.
+QUIET_NUMPY = {"OPENBLAS_NUM_THREADS": "1"}
+
+
+@dataclass(frozen=True)
+class Settings:
+    library: str
+    seconds: float  # for each measurement
+    peers: list[str]
+    steps: int  # of the long run
+
+
+class Measurement(Timing):
+    peak_bytes: int  # the most that the process grew from just before the library was opened
+    tensor_bytes: int
+
+
+def memory_status(field: str) -> int:
+    (kibibytes,) = re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())
+    return int(kibibytes) * 1024
+
+
+def reset_peak_memory() -> int:
+    """Returns the resident size, less any freed heap that the library could have reused."""
+    ctypes.CDLL(None).malloc_trim(0)
+    Path("/proc/self/clear_refs").write_text("5")
+    return memory_status("VmRSS")
+
+
+def measure_here(library: str, name: str, seconds: float) -> Measurement:
+    training = training_named(name)
+    before = reset_peak_memory()
+    training.start(Executor(library))
+    timing = time_training(training.step, seconds)
+    peak_bytes = memory_status("VmHWM") - before
+    return Measurement(**timing, peak_bytes=peak_bytes, tensor_bytes=training.tensor_bytes)
+
+
+def measure(
+    settings: Settings, name: str, cores: Sequence[int] | None = None, **environment: str
+) -> Measurement:
+    return call_isolated(
+        measure_here,
+        settings.library,
+        name,
+        settings.seconds,
+        cores=cores,
+        environment=QUIET_NUMPY | environment,
+    )
