@@ -1,0 +1,52 @@
+#include "boundary.h"
+
+#include <array>
+#include <cstdio>
+#include <exception>
+#include <new>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "capstan.h"
+
+namespace capstan {
+namespace {
+
+static_assert(static_cast<int>(Status::kInvalidArgument) == CAPSTAN_ERROR_INVALID_ARGUMENT &&
+              static_cast<int>(Status::kInvalidHandle) == CAPSTAN_ERROR_INVALID_HANDLE &&
+              static_cast<int>(Status::kUnknownTensor) == CAPSTAN_ERROR_UNKNOWN_TENSOR &&
+              static_cast<int>(Status::kMalformedTape) == CAPSTAN_ERROR_MALFORMED_TAPE &&
+              static_cast<int>(Status::kShapeMismatch) == CAPSTAN_ERROR_SHAPE_MISMATCH &&
+              static_cast<int>(Status::kOutOfRange) == CAPSTAN_ERROR_OUT_OF_RANGE &&
+              static_cast<int>(Status::kLimitExceeded) == CAPSTAN_ERROR_LIMIT_EXCEEDED &&
+              static_cast<int>(Status::kOutOfMemory) == CAPSTAN_ERROR_OUT_OF_MEMORY &&
+              static_cast<int>(Status::kInternal) == CAPSTAN_ERROR_INTERNAL);
+
+// Of a fixed size, so that running out of memory can be reported. Names are shortened to fit.
+thread_local std::array<char, 2048> message;
+
+int32_t record(const char* function, Status status, const char* cause) {
+  std::snprintf(message.data(), message.size(), "%s: %s", function, cause);
+  if (log_wants(LogLevel::kError)) log_line(LogLevel::kError, message.data());
+  return static_cast<int32_t>(status);
+}
+
+}  // namespace
+
+int32_t report_failure(const char* function) noexcept {
+  try {
+    throw;
+  } catch (const Error& error) {
+    return record(function, error.status(), error.what());
+  } catch (const std::bad_alloc&) {
+    return record(function, Status::kOutOfMemory, "out of memory");
+  } catch (const std::exception& error) {
+    return record(function, Status::kInternal, error.what());
+  } catch (...) {
+    return record(function, Status::kInternal, "unknown exception");
+  }
+}
+
+const char* last_error() noexcept { return message.data(); }
+
+}  // namespace capstan

@@ -1,0 +1,240 @@
+#include "capstan.h"
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "base/sizes.h"
+#include "base/text.h"
+#include "boundary.h"
+#include "environment.h"
+#include "ir/shape.h"
+#include "registry.h"
+#include "runtime/executor.h"
+#include "runtime/tensor_store.h"
+#include "tape/decode.h"
+#include "tape/disassemble.h"
+
+namespace capstan {
+namespace {
+
+static_assert(kMaxRank == CAPSTAN_MAX_RANK && kMaxElements == CAPSTAN_MAX_ELEMENTS &&
+              kMaxNameBytes == CAPSTAN_MAX_NAME_BYTES && kMaxTapeBytes == CAPSTAN_MAX_TAPE_BYTES &&
+              kMaxThreads == CAPSTAN_MAX_THREADS);
+static_assert(static_cast<int>(LogLevel::kOff) == CAPSTAN_LOG_OFF &&
+              static_cast<int>(LogLevel::kError) == CAPSTAN_LOG_ERROR &&
+              static_cast<int>(LogLevel::kInfo) == CAPSTAN_LOG_INFO &&
+              static_cast<int>(LogLevel::kDebug) == CAPSTAN_LOG_DEBUG);
+
+void expect_pointer(const void* pointer, const char* parameter) {
+  if (pointer == nullptr) fail(Status::kInvalidArgument, "{} is null", parameter);
+}
+
+void expect_count(int32_t count, int32_t limit, const char* what) {
+  if (count < 0) fail(Status::kInvalidArgument, "{} {} is negative", what, count);
+  if (count > limit)
+    fail(Status::kLimitExceeded, "{} {} is over the limit of {}", what, count, limit);
+}
+
+std::string_view checked_name(const char* name) {
+  expect_pointer(name, "name");
+  const std::string_view checked(name, strnlen(name, kMaxNameBytes + 1));
+  if (checked.size() > kMaxNameBytes) {
+    fail(Status::kLimitExceeded, "name {} is over the limit of {} bytes", quote(checked),
+         kMaxNameBytes);
+  }
+  return checked;
+}
+
+std::span<const uint8_t> checked_tape(const uint8_t* tape, int32_t length) {
+  expect_count(length, kMaxTapeBytes, "tape length");
+  if (length > 0) expect_pointer(tape, "tape");
+  return {tape, static_cast<size_t>(length)};
+}
+
+Shape checked_shape(int32_t rank, const int32_t* extents) {
+  expect_count(rank, kMaxRank, "rank");
+  if (rank > 0) expect_pointer(extents, "shape");
+  return Shape({extents, static_cast<size_t>(rank)});
+}
+
+template <class Detail>
+void log_call(bool debug, const char* function, Detail detail) {
+  if (!log_wants(LogLevel::kDebug, debug)) return;
+  log_line(LogLevel::kDebug, text("{}({})", function, detail()).c_str());
+}
+
+std::string no_detail() { return {}; }
+
+// Runs body(executor) in the executor's turn. detail() describes the call's other arguments.
+template <class Detail, class Body>
+int32_t on_executor(const char* function, int64_t handle, Detail detail, Body body) {
+  return guarded(function, [&] {
+    const ExecutorTurn turn(handle);
+    log_call((*turn).debug(), function, detail);
+    body(*turn);
+  });
+}
+
+template <class Body>
+int32_t on_tensor(const char* function, int64_t handle, const char* name, Body body) {
+  return on_executor(
+      function, handle, [&] { return quote(checked_name(name)); },
+      [&](Executor& executor) { body(executor, checked_name(name)); });
+}
+
+template <class Describe>
+int32_t describe(const char* function, int64_t handle, char** out, Describe description) {
+  return on_executor(function, handle, no_detail, [&](Executor& executor) {
+    expect_pointer(static_cast<const void*>(out), "text");
+    *out = export_string(description(executor));
+  });
+}
+
+}  // namespace
+}  // namespace capstan
+
+using namespace capstan;  // NOLINT(google-build-using-namespace): the entry points are global
+
+int64_t create_executor(bool debug) {
+  int64_t handle = 0;
+  guarded("create_executor", [&] {
+    std::unique_ptr<Executor> executor = executor_from_environment(debug);
+    if (log_wants(LogLevel::kInfo, debug)) {
+      log_line(LogLevel::kInfo, text("create_executor: {}", executor->describe()).c_str());
+    }
+    handle = register_executor(std::move(executor));
+  });
+  return handle;
+}
+
+int32_t free_executor(int64_t executor) {
+  if (executor == 0) return CAPSTAN_OK;
+  return guarded("free_executor", [&] {
+    if (log_wants(LogLevel::kDebug, (*ExecutorTurn(executor)).debug())) {
+      log_line(LogLevel::kDebug, "free_executor()");
+    }
+    destroy_executor(executor);
+  });
+}
+
+int32_t load_tensor_h2d(int64_t executor, const char* name, const float* data, int32_t rank,
+                        const int32_t* shape) {
+  return on_tensor("load_tensor_h2d", executor, name, [&](Executor& owner, std::string_view key) {
+    try {
+      owner.tensors().load(key, checked_shape(rank, shape), data);
+    } catch (const Error& error) {
+      fail(error.status(), "tensor {}: {}", quote(key), error.what());
+    }
+  });
+}
+
+int32_t retrieve_tensor_d2h_into(int64_t executor, const char* name, float* out) {
+  return on_tensor(
+      "retrieve_tensor_d2h_into", executor, name,
+      [&](Executor& owner, std::string_view key) { owner.tensors().retrieve(key, out); });
+}
+
+int32_t run_tape(int64_t executor, const uint8_t* tape, int32_t length) {
+  return on_executor(
+      "run_tape", executor, [&] { return text("{} bytes", length); },
+      [&](Executor& owner) { owner.run(checked_tape(tape, length)); });
+}
+
+int32_t free_tensor(int64_t executor, const char* name) {
+  return on_tensor("free_tensor", executor, name,
+                   [](Executor& owner, std::string_view key) { owner.tensors().free(key); });
+}
+
+char* get_tensor_names(int64_t executor) {
+  char* names = nullptr;
+  describe("get_tensor_names", executor, &names, [](Executor& owner) {
+    std::string joined;
+    for (const std::string_view name : owner.tensors().sorted_names()) (joined += name) += ',';
+    if (!joined.empty()) joined.pop_back();
+    return joined;
+  });
+  return names;
+}
+
+int32_t free_string(char* text) {
+  return guarded("free_string", [&] {
+    log_call(false, "free_string", no_detail);
+    if (text != nullptr) release_string(text);
+  });
+}
+
+int32_t add_pointers(float* dest, const float* src, int32_t count) {
+  return guarded("add_pointers", [&] {
+    log_call(false, "add_pointers", [&] { return count; });
+    expect_count(count, kMaxElements, "count");
+    if (count == 0) return;
+    expect_pointer(dest, "dest");
+    expect_pointer(src, "src");
+    for (int32_t i = 0; i < count; ++i) dest[i] += src[i];
+  });
+}
+
+int32_t init_random_uniform(int64_t executor, const char* name, float scale, int32_t seed) {
+  return on_tensor(
+      "init_random_uniform", executor, name,
+      [&](Executor& owner, std::string_view key) { owner.fill_uniform(key, scale, seed); });
+}
+
+const char* capstan_last_error() { return last_error(); }
+
+const char* capstan_version() { return CAPSTAN_VERSION_STRING; }
+
+int32_t capstan_abi_version() { return CAPSTAN_ABI_VERSION; }
+
+int32_t capstan_set_log_level(int32_t level) {
+  return guarded("capstan_set_log_level", [&] {
+    if (level < CAPSTAN_LOG_OFF || level > CAPSTAN_LOG_DEBUG) {
+      fail(Status::kInvalidArgument, "{} is not a log level", level);
+    }
+    set_log_level(static_cast<LogLevel>(level));
+  });
+}
+
+int32_t capstan_set_log_sink(capstan_log_sink sink, void* user_data) {
+  return guarded("capstan_set_log_sink", [&] { set_log_sink(sink, user_data); });
+}
+
+int32_t capstan_disassemble(const uint8_t* tape, int32_t length, char** text) {
+  return guarded("capstan_disassemble", [&] {
+    expect_pointer(static_cast<const void*>(text), "text");
+    std::string joined;
+    for (const std::string& line : disassemble(decode(checked_tape(tape, length)).listing)) {
+      (joined += line) += '\n';
+    }
+    *text = export_string(joined);
+  });
+}
+
+int32_t capstan_describe_executor(int64_t executor, char** text) {
+  return describe("capstan_describe_executor", executor, text,
+                  [](Executor& owner) { return owner.describe(); });
+}
+
+int32_t capstan_describe_plan(int64_t executor, const uint8_t* tape, int32_t length, char** text) {
+  return describe("capstan_describe_plan", executor, text,
+                  [&](Executor& owner) { return owner.describe_plan(checked_tape(tape, length)); });
+}
+
+int32_t capstan_set_profiling(int64_t executor, bool enabled) {
+  return on_executor(
+      "capstan_set_profiling", executor, [&] { return enabled; },
+      [&](Executor& owner) { owner.set_profiling(enabled); });
+}
+
+int32_t capstan_describe_profile(int64_t executor, char** text) {
+  return describe("capstan_describe_profile", executor, text,
+                  [](Executor& owner) { return owner.describe_profile(); });
+}

@@ -1,0 +1,140 @@
+#include "registry.h"
+
+#include <bit>
+#include <cstddef>
+#include <deque>
+#include <string>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "base/process.h"
+
+namespace capstan {
+namespace {
+
+// A handle is a seat's index, with its generation in the upper half. Seats are never destroyed,
+// so a thread can wait at one whose executor is being freed.
+struct Seat {
+  std::mutex turn;
+  std::unique_ptr<Executor> executor;  // guarded by `turn`, like the generation
+  int64_t generation = 0;
+};
+
+// Its mutex is never taken by a thread that holds a seat's.
+struct Seats {
+  std::mutex mutex;
+  std::deque<Seat> all;
+  std::vector<size_t> vacant;
+};
+
+struct Strings {
+  std::mutex mutex;
+  std::unordered_map<const char*, std::unique_ptr<std::string>> live;
+};
+
+struct Registry {
+  Seats seats;
+  Strings strings;
+};
+
+Registry& registry();
+
+// A fork waits for the calls under way, so the child inherits whole executors and no held lock.
+void lock_everything() {
+  registry().seats.mutex.lock();
+  for (Seat& seat : registry().seats.all) seat.turn.lock();
+  registry().strings.mutex.lock();
+  log_mutex().lock();
+}
+
+void unlock_everything() {
+  log_mutex().unlock();
+  registry().strings.mutex.unlock();
+  for (Seat& seat : registry().seats.all) seat.turn.unlock();
+  registry().seats.mutex.unlock();
+}
+
+// Never destroyed: the host may exit while other threads are still in the library.
+Registry& registry() {
+  static Registry* const instance = [] {
+    auto made = std::make_unique<Registry>();
+    around_fork(lock_everything, unlock_everything);
+    return made.release();
+  }();
+  return *instance;
+}
+
+constexpr int kIndexBits = 32;
+
+size_t index_of(int64_t handle) { return static_cast<uint32_t>(handle); }
+
+[[noreturn]] void refuse(int64_t handle) {
+  fail(Status::kInvalidHandle, "invalid handle {}: no such executor, or it has been freed", handle);
+}
+
+// Locks the seat of a live executor.
+Seat& take_seat(int64_t handle, std::unique_lock<std::mutex>& lock) {
+  Seats& seats = registry().seats;
+  Seat* seat = nullptr;
+  {
+    const std::scoped_lock seats_lock(seats.mutex);
+    if (index_of(handle) < seats.all.size()) seat = &seats.all[index_of(handle)];
+  }
+  if (seat == nullptr) refuse(handle);
+  lock = std::unique_lock(seat->turn);
+  if (!seat->executor || seat->generation != handle >> kIndexBits) refuse(handle);
+  return *seat;
+}
+
+}  // namespace
+
+int64_t register_executor(std::unique_ptr<Executor> executor) {
+  Seats& seats = registry().seats;
+  const std::scoped_lock seats_lock(seats.mutex);
+  if (seats.vacant.empty()) {
+    seats.vacant.reserve(std::bit_ceil(seats.all.size() + 1));  // so that freeing never allocates
+    seats.all.emplace_back();
+    seats.vacant.push_back(seats.all.size() - 1);
+  }
+  const size_t index = seats.vacant.back();
+  seats.vacant.pop_back();
+  Seat& seat = seats.all[index];
+  const std::scoped_lock lock(seat.turn);
+  seat.executor = std::move(executor);
+  seat.generation = seat.generation % INT32_MAX + 1;
+  return seat.generation << kIndexBits | static_cast<int64_t>(index);
+}
+
+void destroy_executor(int64_t handle) {
+  {
+    std::unique_lock<std::mutex> lock;
+    take_seat(handle, lock).executor.reset();
+  }
+  Seats& seats = registry().seats;
+  const std::scoped_lock seats_lock(seats.mutex);
+  seats.vacant.push_back(index_of(handle));
+}
+
+ExecutorTurn::ExecutorTurn(int64_t handle) : executor_(take_seat(handle, lock_).executor.get()) {}
+
+char* export_string(std::string_view text) {
+  auto copy = std::make_unique<std::string>(text);
+  char* const data = copy->data();
+  Strings& strings = registry().strings;
+  const std::scoped_lock lock(strings.mutex);
+  strings.live.emplace(data, std::move(copy));
+  return data;
+}
+
+void release_string(char* text) {
+  Strings& strings = registry().strings;
+  const std::scoped_lock lock(strings.mutex);
+  if (strings.live.erase(text) == 0) {
+    fail(Status::kInvalidArgument, "the string is not one of Capstan's, or has been freed");
+  }
+}
+
+}  // namespace capstan

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "ir/program.h"
+
+namespace capstan {
+
+// Memory on one back end's device.
+class Buffer {
+ public:
+  Buffer() = default;
+  Buffer(const Buffer&) = delete;
+  Buffer& operator=(const Buffer&) = delete;
+  virtual ~Buffer() = default;
+
+  // What that back end's kernels take as the buffer's address.
+  virtual void* address() const = 0;
+  virtual void upload(const void* from) = 0;
+  virtual void download(void* to) const = 0;
+  virtual void fill_bytes(uint8_t value) = 0;
+
+  // It holds zeros that have not been stored, whatever its memory says.
+  bool known_zero = false;
+};
+
+// What one run of a program works on.
+struct Frame {
+  // The address of each slot: host memory for the scalars, then the tensors' buffers. The back end
+  // fills in the temporaries.
+  std::span<void*> slots;
+  std::span<const uint8_t> known_zero;  // for each tensor slot, as the run starts
+  // Empty, or where each kernel adds its nanoseconds, in the order of Executable::kernels().
+  std::span<int64_t> kernel_times;
+};
+
+// One kernel of an executable, for plans and profiles.
+struct KernelInfo {
+  Node node;
+  int32_t stage;  // stages run one after another
+  int32_t group;  // the kernels of a group run part by part, one straight after another
+  int32_t parts;
+};
+
+// A compiled program.
+class Executable {
+ public:
+  Executable() = default;
+  Executable(const Executable&) = delete;
+  Executable& operator=(const Executable&) = delete;
+  virtual ~Executable() = default;
+
+  // Takes whatever memory a run needs, so that run() cannot fail for want of it.
+  virtual void reserve() = 0;
+  virtual void run(const Frame& frame) = 0;
+
+  virtual size_t kernel_count() const = 0;
+  virtual std::vector<KernelInfo> kernels() const = 0;
+  virtual int threads() const = 0;
+};
+
+struct BackendOptions {
+  int threads = 0;     // 0 for as many as there are cores
+  std::string target;  // an instruction set; empty for the best
+  bool fuse = true;
+  bool poison = false;  // fill scratch memory with NaN before each run
+};
+
+// One executor's use of a device. It outlives its buffers' use and its executables.
+class Backend {
+ public:
+  Backend() = default;
+  Backend(const Backend&) = delete;
+  Backend& operator=(const Backend&) = delete;
+  virtual ~Backend() = default;
+
+  virtual std::string describe() const = 0;
+  virtual std::shared_ptr<Buffer> allocate(size_t bytes) = 0;
+  virtual std::unique_ptr<Executable> compile(const Program& program) = 0;
+};
+
+}  // namespace capstan

@@ -1,0 +1,67 @@
+#include "base/process.h"
+
+#include <pthread.h>
+#include <sched.h>
+
+#include <algorithm>
+#include <atomic>
+#include <csignal>
+#include <fstream>
+#include <new>
+#include <utility>
+
+#include "base/sizes.h"
+
+namespace capstan {
+namespace {
+
+std::atomic<uint32_t> forks{0};
+
+class SignalsBlocked {
+ public:
+  SignalsBlocked() {
+    sigset_t all;
+    sigfillset(&all);
+    // A blocked fault would kill the process without reaching the host's crash reporter.
+    for (const int fault : {SIGSEGV, SIGBUS, SIGILL, SIGFPE}) sigdelset(&all, fault);
+    pthread_sigmask(SIG_SETMASK, &all, &saved_);
+  }
+  SignalsBlocked(const SignalsBlocked&) = delete;
+  SignalsBlocked& operator=(const SignalsBlocked&) = delete;
+  ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &saved_, nullptr); }
+
+ private:
+  sigset_t saved_{};
+};
+
+}  // namespace
+
+int usable_cores() {
+  int64_t cores = std::thread::hardware_concurrency();
+#ifdef __linux__
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) cores = CPU_COUNT(&allowed);
+  int64_t quota = 0;
+  int64_t period = 0;
+  if (std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period && period > 0) {
+    cores = std::min(cores, quota / period);
+  }
+#endif
+  return static_cast<int>(std::clamp<int64_t>(cores, 1, kMaxThreads));
+}
+
+uint32_t fork_generation() {
+  [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, [] { ++forks; });
+  return forks.load(std::memory_order_relaxed);
+}
+
+void around_fork(void (*before)(), void (*after)()) {
+  if (pthread_atfork(before, after, after) != 0) throw std::bad_alloc();
+}
+
+std::thread start_background_thread(std::function<void()> body) {
+  const SignalsBlocked inherited_by_the_thread;
+  return std::thread(std::move(body));
+}
+
+}  // namespace capstan

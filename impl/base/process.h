@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <thread>
+
+namespace capstan {
+
+// How many threads the process can run at once, given its affinity mask and its cgroup's quota.
+int usable_cores();
+
+// Changes in the child of a fork, where no thread but the forking one exists.
+uint32_t fork_generation();
+
+// Calls `before` ahead of every fork, and `after` behind it in both processes.
+void around_fork(void (*before)(), void (*after)());
+
+// A thread that leaves the host's signals to the host's own threads.
+std::thread start_background_thread(std::function<void()> body);
+
+}  // namespace capstan

@@ -1,0 +1,237 @@
+#include "base/thread_pool.h"
+
+#include <algorithm>
+#include <atomic>
+#include <condition_variable>
+#include <exception>
+#include <mutex>
+#include <thread>
+#include <utility>
+
+#include "base/contention.h"
+#include "base/float_mode.h"
+#include "base/process.h"
+
+namespace capstan {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using std::chrono::microseconds;
+
+// Two lines, since CPUs fetch them in pairs.
+constexpr size_t kApart = 128;
+
+void relax() {
+#if defined(__x86_64__) || defined(_M_X64)
+  _mm_pause();
+#else
+  asm volatile("isb");
+#endif
+}
+
+// Waits more and more politely: it spins, then offers its core, then naps.
+class Waiter {
+ public:
+  void wait() {
+    if (++rounds_ < kSpinRounds) return relax();
+    const Clock::time_point now = Clock::now();
+    if (rounds_ == kSpinRounds) start_ = now;
+    waited_ = now - start_;
+    if (waited_ < microseconds(1000)) {
+      std::this_thread::yield();
+    } else {
+      std::this_thread::sleep_for(microseconds(50));
+    }
+  }
+
+  // Looking at another lane's claims costs its owner a cache miss, so that is put off a little.
+  bool owner_is_late() const { return rounds_ >= 32; }
+  Clock::duration waited() const { return waited_; }
+
+ private:
+  static constexpr int64_t kSpinRounds = 1024;
+
+  int64_t rounds_ = 0;
+  Clock::time_point start_;
+  Clock::duration waited_{};
+};
+
+struct Job {
+  std::shared_ptr<const Agenda> agenda;
+  ThreadPool::Task task = nullptr;
+  void* context = nullptr;  // alive only while a task is unfinished
+  uint64_t base = 0;        // where the lanes' counters start
+  int threads = 0;
+};
+
+// The counters only ever grow, so a worker that is still in an old job finds nothing to claim and
+// nothing to wait for. The caller therefore never waits for a worker that holds no task.
+struct Lane {
+  alignas(kApart) std::atomic<uint64_t> claimed{0};
+  alignas(kApart) std::atomic<uint64_t> finished{0};
+};
+
+struct Mailbox {
+  alignas(kApart) std::atomic<uint64_t> posted{
+      0};  // the base of `job`, to be read without the lock
+  alignas(kApart) std::mutex mutex;
+  Job job;
+  bool closed = false;
+  std::condition_variable woken;
+  std::thread worker;
+};
+
+}  // namespace
+
+class ThreadPool::Crew {
+ public:
+  explicit Crew(int threads) : governor_(threads), lanes_(threads), mailboxes_(threads) {}
+  Crew(const Crew&) = delete;
+  Crew& operator=(const Crew&) = delete;
+
+  ~Crew() {
+    for (int thread = 1; thread < started_; ++thread) {
+      Mailbox& mailbox = mailboxes_[thread];
+      {
+        const std::scoped_lock lock(mailbox.mutex);
+        mailbox.closed = true;
+      }
+      mailbox.posted = UINT64_MAX;
+      mailbox.woken.notify_one();
+      mailbox.worker.join();
+    }
+  }
+
+  bool run(const std::shared_ptr<const Agenda>& agenda, Task task, void* context) {
+    const int threads = start(std::min(agenda->lanes, governor_.allowed_threads(Clock::now())));
+    if (threads == 1) return false;
+    const Job job{agenda, task, context, next_base_, threads};
+    next_base_ += *std::ranges::max_element(agenda->task_ends.end() - agenda->lanes,
+                                            agenda->task_ends.end()) +
+                  1;
+    for (int lane = 0; lane < agenda->lanes; ++lane) {
+      lanes_[lane].claimed.store(job.base, std::memory_order_release);
+      lanes_[lane].finished.store(job.base, std::memory_order_release);
+    }
+    for (int thread = 1; thread < threads; ++thread) post(mailboxes_[thread], job);
+    work(job, 0);
+    return true;
+  }
+
+ private:
+  // Long enough to bridge the gap between the calls of a training loop.
+  static constexpr microseconds kStayAwake{300};
+
+  // Returns how many of the wanted threads exist, counting the caller.
+  int start(int wanted) noexcept {
+    try {
+      for (; started_ < wanted; ++started_) {
+        mailboxes_[started_].worker = start_background_thread([this, id = started_] { serve(id); });
+      }
+    } catch (const std::exception&) {
+      return started_;
+    }
+    return wanted;
+  }
+
+  static void post(Mailbox& mailbox, const Job& job) {
+    {
+      const std::scoped_lock lock(mailbox.mutex);
+      mailbox.job = job;
+    }
+    mailbox.posted.store(job.base, std::memory_order_release);
+    mailbox.woken.notify_one();
+  }
+
+  void serve(int thread) {
+    const KernelFloatMode float_mode;
+    Mailbox& mailbox = mailboxes_[thread];
+    Job job;
+    while (true) {
+      Waiter waiter;
+      while (mailbox.posted.load(std::memory_order_acquire) <= job.base &&
+             waiter.waited() < kStayAwake) {
+        waiter.wait();
+      }
+      if (waiter.waited() > 3 * kStayAwake) governor_.report_lost(waiter.waited());
+      {
+        std::unique_lock lock(mailbox.mutex);
+        mailbox.woken.wait(lock, [&] { return mailbox.closed || mailbox.job.base != job.base; });
+        if (mailbox.closed) return;
+        job = std::move(mailbox.job);
+      }
+      work(job, thread);
+    }
+  }
+
+  // Runs the lane's next task if it has one before `end`.
+  bool run_next(const Job& job, int lane, uint64_t end, int thread) {
+    std::atomic<uint64_t>& claimed = lanes_[lane].claimed;
+    uint64_t next = claimed.load(std::memory_order_acquire);
+    do {
+      if (next >= end) return false;
+    } while (!claimed.compare_exchange_weak(next, next + 1, std::memory_order_acq_rel));
+    job.task(job.context, lane, static_cast<uint32_t>(next - job.base), thread);
+    lanes_[lane].finished.fetch_add(1, std::memory_order_release);
+    return true;
+  }
+
+  void work(const Job& job, int thread) {
+    const Agenda& agenda = *job.agenda;
+    bool stole_last_time = false;
+    for (size_t stage = 0; stage < agenda.patience.size(); ++stage) {
+      const uint32_t* ends = &agenda.task_ends[stage * agenda.lanes];
+      for (int lane = thread; lane < agenda.lanes; lane += job.threads) {
+        while (run_next(job, lane, job.base + ends[lane], thread)) {
+        }
+      }
+      const bool eager = std::exchange(stole_last_time, false);
+      Waiter waiter;
+      for (int step = 1; step <= agenda.lanes; ++step) {
+        const int lane = (thread + step) % agenda.lanes;
+        const uint64_t end = job.base + ends[lane];
+        bool all_claimed = false;
+        while (lanes_[lane].finished.load(std::memory_order_acquire) < end) {
+          if (all_claimed || !(eager || stole_last_time || waiter.owner_is_late())) {
+            waiter.wait();
+          } else if (run_next(job, lane, end, thread)) {
+            stole_last_time = true;
+            waiter = {};
+          } else {
+            all_claimed = true;
+          }
+        }
+      }
+      if (waiter.waited() > agenda.patience[stage]) governor_.report_lost(waiter.waited());
+    }
+  }
+
+  ContentionGovernor governor_;
+  std::vector<Lane> lanes_;
+  std::vector<Mailbox> mailboxes_;  // the caller's is unused
+  alignas(kApart) uint64_t next_base_ = 1;
+  int started_ = 1;
+};
+
+ThreadPool::ThreadPool(int threads) : threads_(threads), fork_generation_(fork_generation()) {}
+
+ThreadPool::~ThreadPool() { abandon_after_fork(); }
+
+// The workers did not come along, and their locks may be held, so the crew cannot be destroyed.
+void ThreadPool::abandon_after_fork() {
+  if (std::exchange(fork_generation_, fork_generation()) == fork_generation()) return;
+  [[maybe_unused]] const Crew* const abandoned = crew_.release();
+}
+
+bool ThreadPool::run(const std::shared_ptr<const Agenda>& agenda, Task task,
+                     void* context) noexcept {
+  abandon_after_fork();
+  try {
+    if (!crew_) crew_ = std::make_unique<Crew>(threads_);
+  } catch (const std::bad_alloc&) {
+    return false;
+  }
+  return crew_->run(agenda, task, context);
+}
+
+}  // namespace capstan

@@ -1,0 +1,168 @@
+#include "cpu/cost.h"
+
+#include <algorithm>
+#include <initializer_list>
+
+#include "base/sizes.h"
+
+namespace capstan::cpu {
+namespace {
+
+constexpr double kInstructionNs = 0.1;  // of one vector instruction among many
+constexpr double kMoveNs = 0.025;       // of one element to or from the second-level cache
+constexpr int32_t kLineFloats = 16;     // parts that share no cache line
+
+constexpr uint8_t operands(std::initializer_list<int> indices) {
+  unsigned mask = 0;
+  for (const int index : indices) mask |= 1U << index;
+  return static_cast<uint8_t>(mask);
+}
+
+// Every operand that runs along the axis with the first output.
+uint8_t matching(const Node& node, int axis) {
+  unsigned mask = 0;
+  for (int i = 0; i < node.operand_count; ++i) {
+    if (node.views[i].extent(axis) == node.output().extent(axis)) mask |= 1U << i;
+  }
+  return static_cast<uint8_t>(mask);
+}
+
+class Estimator {
+ public:
+  Estimator(const Node& node, const Program& program, const Target& target)
+      : node_(node), program_(program), target_(target) {}
+
+  Cost run() const {
+    using enum Primitive;
+    switch (node_.primitive) {
+      case kMap:
+        return by_rows_or_cols(sweep(node_.output(), cost_of(node_.formula)));
+      case kTranspose:
+        return {sweep(node_.output(), 4), true, {cut(0, kLineFloats), cut(1, kLineFloats)}};
+      case kSumRows:
+        return by_rows(sweep(node_.views[0], cost_of(node_.formula) + 1) + 3 * rows());
+      case kSumColumns:
+        return {sweep(node_.views[0], cost_of(node_.formula) + 1),
+                false,
+                {Cut{}, cut(1, 4 * kLineFloats)}};
+      case kGemm:
+        return product();
+      case kLoadBlock:
+        return {2 * kMoveNs * size(2), true, {Cut{}, Cut{operands({2}), kLineFloats}}};
+      case kStoreBlock:
+        return {3 * kMoveNs * size(0), true, {}};
+      case kGather:
+        return {2 * kMoveNs * size(3) + 2 * rows(), true, {Cut{operands({0, 3})}, Cut{}}};
+      case kScatterAdd:
+        return {3 * kMoveNs * size(2) + 2 * size(0),
+                false,
+                {Cut{}, Cut{operands({2, 3}), 4 * kLineFloats, 4 * size(0)}}};
+      case kSoftmax:
+      case kCrossEntropy:
+      case kCrossEntropyGradient:
+        return by_rows(sweep(node_.views[0], 30) + 10 * rows());
+      case kSoftmaxGradient:
+      case kArgmax:
+      case kLayerNorm:
+      case kRmsNorm:
+      case kLayerNormGradient:
+      case kRmsNormGradient:
+      case kLowerTriangle:
+        return by_rows(sweep(node_.views[0], 10) + 6 * rows());
+      case kRotate:
+        return {sweep(node_.views[0], 4), true, {Cut{operands({0, 4})}, Cut{}}};
+      case kAdam:
+        return {8 * kMoveNs * size(0), true, {Cut{}, Cut{operands({0, 2, 3, 4}), kLineFloats}}};
+      case kConvolve:
+      case kConvolveInputGradient:
+      case kConvolveKernelGradient:
+        return convolution();
+      case kUnfold:
+        return {4 * kMoveNs * size(1), true, {Cut{operands({1})}, Cut{}}};
+      case kFold:
+        return {4 * kMoveNs * size(0), true, {Cut{operands({1})}, Cut{}}};
+      case kMaxPool:
+      case kAveragePool:
+      case kAveragePoolGradient:
+        return pooling();
+    }
+    return {};
+  }
+
+ private:
+  double size(int operand) const { return static_cast<double>(node_.views[operand].elements()); }
+  double rows() const { return node_.output().rows; }
+  const Window& window() const { return program_.windows[node_.window]; }
+
+  Cut cut(int axis, int32_t granule) const { return {matching(node_, axis), granule}; }
+  Cost by_rows(double ns) const { return {ns, true, {cut(0, 1), Cut{}}}; }
+  Cost by_rows_or_cols(double ns) const { return {ns, true, {cut(0, 1), cut(1, kLineFloats)}}; }
+
+  // One pass over `shape`, with that many instructions a vector.
+  double sweep(const View& shape, int instructions) const {
+    double moved = 0;
+    for (const View& view : node_.operands()) {
+      if (view.row_stride != 0 || view.rows == 1) moved += static_cast<double>(view.elements());
+    }
+    return moved * kMoveNs +
+           static_cast<double>(shape.elements()) / target_.lanes * instructions * kInstructionNs;
+  }
+
+  double multiply_adds(double m, int64_t n, double k) const {
+    const double vectors = static_cast<double>(divide_up(n, target_.lanes));
+    return m * vectors * k * 1.4 * kInstructionNs;
+  }
+
+  Cost product() const {
+    const View& a = node_.views[0];
+    const View& c = node_.output();
+    const double read_a = size(0) * kMoveNs;
+    const double read_b = size(1) * kMoveNs;
+    const int32_t col_granule =
+        c.rows == 1 ? kLineFloats : std::max(target_.tile_cols, kLineFloats);
+    return {multiply_adds(c.rows, c.cols, a.cols) + read_a + read_b + size(3) * kMoveNs,
+            false,
+            {Cut{operands({0, 3}), 1, 2 * read_b}, Cut{operands({1, 3}), col_granule, 2 * read_a}}};
+  }
+
+  Cost convolution() const {
+    const bool forward = node_.primitive == Primitive::kConvolve;
+    const bool of_kernel = node_.primitive == Primitive::kConvolveKernelGradient;
+    const View& kernel = node_.views[of_kernel ? 2 : 1];
+    const int64_t positions = int64_t{window().out_height} * window().out_width;
+    const double unfold = 4 * kMoveNs * kernel.cols * static_cast<double>(positions);
+    const double read_output = kMoveNs * kernel.rows * static_cast<double>(positions);
+    Cost cost{multiply_adds(kernel.rows, positions, kernel.cols) + unfold + read_output, false, {}};
+    if (forward) {
+      cost.cuts = {Cut{operands({1, 2, 3}), 1, unfold},
+                   Cut{operands({3}), window().out_width, size(1) * kMoveNs}};
+    } else if (of_kernel) {
+      cost.cuts = {Cut{operands({1, 2}), 1, unfold}, Cut{operands({2}), kLineFloats, read_output}};
+    } else {
+      cost.cuts[0] = {operands({2}), 1, 2 * read_output};
+    }
+    return cost;
+  }
+
+  Cost pooling() const {
+    const bool gradient = node_.primitive == Primitive::kAveragePoolGradient;
+    const double taps = static_cast<double>(std::min(window().kernel_height, window().height)) *
+                        std::min(window().kernel_width, window().width);
+    const double ns = 4 * kMoveNs * taps * size(gradient ? 0 : 1);
+    if (gradient) return {ns, true, {}};
+    const auto outputs = static_cast<uint8_t>((1U << node_.operand_count) - 2);
+    return {ns, true, {Cut{outputs}, Cut{outputs, kLineFloats}}};
+  }
+
+  const Node& node_;
+  const Program& program_;
+  const Target& target_;
+};
+
+}  // namespace
+
+Cost estimate(const Node& node, const Program& program, const Target& target) {
+  return Estimator(node, program, target).run();
+}
+
+}  // namespace capstan::cpu

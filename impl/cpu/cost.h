@@ -1,0 +1,27 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "cpu/call.h"
+#include "ir/program.h"
+
+namespace capstan::cpu {
+
+// How a node can be cut along one axis of its first output.
+struct Cut {
+  uint8_t tied = 0;  // bit i: operand i is cut along the same axis; 0 if it cannot be cut
+  int32_t granule = 1;
+  double repeated_ns = 0;  // work that every part does again
+};
+
+// Rough figures for a 4 GHz core. They steer the schedule and never change a result.
+struct Cost {
+  double ns = 0;
+  bool streams = true;  // it reads each element about once, so small parts cost nothing extra
+  std::array<Cut, 2> cuts;
+};
+
+Cost estimate(const Node& node, const Program& program, const Target& target);
+
+}  // namespace capstan::cpu

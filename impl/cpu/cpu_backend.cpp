@@ -1,0 +1,57 @@
+#include "cpu/cpu_backend.h"
+
+#include <cstring>
+
+#include "base/process.h"
+#include "base/text.h"
+#include "cpu/executable.h"
+#include "cpu/targets.h"
+
+namespace capstan::cpu {
+namespace {
+
+class HostBuffer final : public Buffer {
+ public:
+  explicit HostBuffer(size_t bytes) : memory_(bytes) {}
+
+  void* address() const override { return memory_.data(); }
+  void upload(const void* from) override { std::memcpy(address(), from, memory_.bytes()); }
+  void download(void* to) const override { std::memcpy(to, address(), memory_.bytes()); }
+  void fill_bytes(uint8_t value) override { std::memset(address(), value, memory_.bytes()); }
+
+ private:
+  HostMemory memory_;
+};
+
+class CpuBackend final : public Backend {
+ public:
+  explicit CpuBackend(const BackendOptions& options)
+      : threads_(options.threads > 0 ? options.threads : usable_cores()),
+        fuse_(options.fuse),
+        machine_{choose_target(options.target), options.poison, ThreadPool(threads_), {}, {}} {}
+
+  std::string describe() const override {
+    return text("backend=cpu target={} threads={}", machine_.target.name, threads_);
+  }
+
+  std::shared_ptr<Buffer> allocate(size_t bytes) override {
+    return std::make_shared<HostBuffer>(bytes);
+  }
+
+  std::unique_ptr<Executable> compile(const Program& program) override {
+    return bind(machine_, program, make_schedule(program, machine_.target, threads_, fuse_));
+  }
+
+ private:
+  int threads_;
+  bool fuse_;
+  Machine machine_;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_backend(const BackendOptions& options) {
+  return std::make_unique<CpuBackend>(options);
+}
+
+}  // namespace capstan::cpu

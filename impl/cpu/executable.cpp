@@ -1,0 +1,193 @@
+#include "cpu/executable.h"
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <cstring>
+#include <span>
+#include <utility>
+
+#include "base/float_mode.h"
+#include "cpu/lanes.h"
+#include "cpu/temporaries.h"
+
+namespace capstan::cpu {
+namespace {
+
+// More than this goes back to the system after a run.
+constexpr size_t kKeptTemporaryBytes = 16 << 20;
+
+class CpuExecutable final : public Executable {
+ public:
+  CpuExecutable(Machine& machine, const Program& program, const Schedule& schedule)
+      : machine_(machine),
+        windows_(program.windows),
+        groups_(schedule.groups),
+        temporaries_(lay_out_temporaries(program, schedule)),
+        threads_(schedule.threads) {
+    size_t view_count = 0;
+    for (const Node& node : program.nodes) view_count += node.operand_count;
+    views_.reserve(view_count);  // calls point into it
+    calls_.reserve(program.nodes.size());
+    origins_.reserve(program.nodes.size());
+    for (const int32_t node : schedule.order) add_call(program.nodes[node], schedule.splits[node]);
+    if (threads_ > 1) lanes_ = deal_to_lanes(schedule);
+  }
+
+  void reserve() override {
+    while (std::cmp_less(machine_.workspaces.size(), threads_)) {
+      machine_.workspaces.emplace_back(kWorkspaceFloats * sizeof(float));
+    }
+    if (machine_.temporaries.bytes() < temporaries_.bytes) {
+      machine_.temporaries = HostMemory();
+      machine_.temporaries = HostMemory(temporaries_.bytes);
+    }
+  }
+
+  void run(const Frame& frame) override {
+    auto* const block = static_cast<std::byte*>(machine_.temporaries.data());
+    std::ranges::transform(temporaries_.offsets,
+                           frame.slots.last(temporaries_.offsets.size()).begin(),
+                           [&](size_t offset) { return block + offset; });
+    if (machine_.poison) poison();
+    const KernelFloatMode float_mode;
+    Run run{this, &frame};
+    if (threads_ == 1 || !machine_.pool.run(lanes_.agenda, run_task, &run)) run_alone(frame);
+    if (machine_.temporaries.bytes() > kKeptTemporaryBytes) machine_.temporaries = HostMemory();
+  }
+
+  size_t kernel_count() const override { return calls_.size(); }
+  int threads() const override { return threads_; }
+
+  std::vector<KernelInfo> kernels() const override {
+    std::vector<KernelInfo> kernels;
+    int32_t number = 0;
+    for (const Group& group : groups_) {
+      for (int32_t index = group.first; index < group.first + group.count; ++index) {
+        kernels.push_back({node_of(index), group.stage, number, group.parts});
+      }
+      ++number;
+    }
+    return kernels;
+  }
+
+ private:
+  // What a call does not need of its node, kept apart so that a run does not load it.
+  struct Origin {
+    Primitive primitive;
+    Formula formula;
+    uint8_t operand_count;
+    int32_t instruction;
+    int32_t merged;
+  };
+
+  struct Run {
+    const CpuExecutable* executable;
+    const Frame* frame;
+  };
+
+  void add_call(const Node& node, const Split& split) {
+    const int32_t extent = node.output().extent(split.axis);
+    calls_.push_back({
+        .kernel = machine_.target.kernel_for(node.primitive, node.formula),
+        .views = views_.data() + views_.size(),
+        .window = node.window >= 0 ? &windows_[node.window] : nullptr,
+        .extent = extent,
+        .chunk = split.parts > 1 ? split.chunk : extent,
+        .axis = split.axis,
+        .tied = split.tied,
+        .input_count = node.input_count,
+        .write = node.write,
+        .flat = std::ranges::all_of(node.operands(),
+                                    [](const View& v) { return v.is_dense() || v.is_uniform(); }),
+    });
+    views_.insert(views_.end(), node.operands().begin(), node.operands().end());
+    origins_.push_back(
+        {node.primitive, node.formula, node.operand_count, node.instruction, node.merged});
+  }
+
+  Node node_of(int32_t index) const {
+    const Origin& origin = origins_[index];
+    Node node(Primitive::kMap, calls_[index].write, {View{}});
+    node.primitive = origin.primitive;
+    node.formula = origin.formula;
+    node.input_count = calls_[index].input_count;
+    node.operand_count = origin.operand_count;
+    node.instruction = origin.instruction;
+    node.merged = origin.merged;
+    std::copy_n(calls_[index].views, origin.operand_count, node.views.begin());
+    return node;
+  }
+
+  void poison() {
+    constexpr int kNanBytes = 0xFF;
+    if (temporaries_.bytes > 0)
+      std::memset(machine_.temporaries.data(), kNanBytes, temporaries_.bytes);
+    for (const HostMemory& workspace : std::span(machine_.workspaces).first(threads_)) {
+      std::memset(workspace.data(), kNanBytes, workspace.bytes());
+    }
+  }
+
+  Context context_of(const Frame& frame, int thread) const {
+    return {frame.slots.data(), frame.known_zero.data(),
+            static_cast<float*>(machine_.workspaces[thread].data())};
+  }
+
+  // Takes `count` parts, as one, through the group's calls.
+  void run_parts(const Group& group, int32_t first, int32_t count, const Context& context,
+                 std::span<int64_t> times) const {
+    using Clock = std::chrono::steady_clock;
+    Clock::time_point start = times.empty() ? Clock::time_point() : Clock::now();
+    for (int32_t index = group.first; index < group.first + group.count; ++index) {
+      const Call& call = calls_[index];
+      const int64_t begin = int64_t{first} * call.chunk;
+      if (begin >= call.extent) continue;
+      const int64_t end = std::min<int64_t>(begin + int64_t{count} * call.chunk, call.extent);
+      call.kernel(call, context, static_cast<int32_t>(begin), static_cast<int32_t>(end));
+      if (times.empty()) continue;
+      const Clock::time_point now = Clock::now();
+      const std::chrono::nanoseconds taken = now - std::exchange(start, now);
+      std::atomic_ref(times[index]).fetch_add(taken.count(), std::memory_order_relaxed);
+    }
+  }
+
+  static void run_task(void* opaque, int lane, uint32_t task, int thread) {
+    const auto [self, frame] = *static_cast<const Run*>(opaque);
+    const Context context = self->context_of(*frame, thread);
+    const LaneTasks& tasks = self->lanes_.tasks[lane];
+    for (uint32_t index = tasks.starts[task]; index < tasks.starts[task + 1]; ++index) {
+      const Piece& piece = tasks.pieces[index];
+      self->run_parts(self->groups_[piece.group], piece.part, 1, context, frame->kernel_times);
+    }
+  }
+
+  void run_alone(const Frame& frame) const {
+    const Context context = context_of(frame, 0);
+    for (const Group& group : groups_) {
+      // Parts that were cut only for other threads are put back together.
+      const int32_t count = group.parts <= threads_ ? group.parts : 1;
+      for (int32_t part = 0; part < group.parts; part += count) {
+        run_parts(group, part, count, context, frame.kernel_times);
+      }
+    }
+  }
+
+  Machine& machine_;
+  std::vector<Call> calls_;
+  std::vector<View> views_;
+  std::vector<Origin> origins_;
+  std::vector<Window> windows_;
+  std::vector<Group> groups_;
+  Lanes lanes_;
+  TemporaryLayout temporaries_;
+  int threads_;
+};
+
+}  // namespace
+
+std::unique_ptr<Executable> bind(Machine& machine, const Program& program,
+                                 const Schedule& schedule) {
+  return std::make_unique<CpuExecutable>(machine, program, schedule);
+}
+
+}  // namespace capstan::cpu

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "cpu/kernels/operands.h"
+
+namespace capstan::cpu::CAPSTAN_TARGET {
+
+// The register tile: as many accumulators as leave room for a row of b and an element of a.
+constexpr int kTileRows = 6;
+constexpr int kTileVectors = kHas32Registers ? 4 : 2;
+constexpr int kTileCols = kTileVectors * kLanes;
+
+// The floats at the start of the workspace that a product uses.
+constexpr Index kProductWorkspace = 144 << 10;
+
+// c = alpha a b, or c += it.
+struct Product {
+  Matrix a;
+  Matrix b;
+  Matrix c;
+  float alpha;
+  bool adds;
+};
+
+// Each method adds up in its own order, so the parts of one product must all use the one chosen
+// for the whole.
+using Method = void (*)(const Product& product, float* workspace);
+Method method_for(const Matrix& a, const Matrix& b);
+
+// Register tiles over packed panels of b.
+void multiply_tiled(const Product& product, float* workspace);
+// Dot products of a's rows with b's columns, where both are contiguous.
+void multiply_by_dots(const Product& product, float* workspace);
+// A single row of a weights the contiguous rows of b.
+void multiply_row(const Product& product, float* workspace);
+// The same for a b of so few columns that it takes several rows at once to keep the CPU busy.
+void multiply_row_narrow(const Product& product, float* workspace);
+
+// Stores alpha * sum, added to the old value or to zero.
+template <class Lanes>
+HWY_INLINE void finish(Lanes lanes, V sum, V alpha, bool adds, float* to) {
+  lanes.store(fma(alpha, sum, adds ? lanes.load(to) : V(0.0F)), to);
+}
+
+}  // namespace capstan::cpu::CAPSTAN_TARGET

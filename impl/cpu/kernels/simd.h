@@ -1,0 +1,190 @@
+#pragma once
+
+// One vector of floats, on the instruction set that this file is compiled for.
+//
+// Everything under kernels/ lives in that target's own namespace and calls no inline function or
+// template from outside it, the standard library included: the linker would keep one copy for all
+// targets, perhaps one that the CPU cannot run.
+
+#include <hwy/highway.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+
+namespace capstan::cpu::CAPSTAN_TARGET {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+using Index = ptrdiff_t;
+using Floats = hn::ScalableTag<float>;
+using Ints = hn::RebindToSigned<Floats>;
+using Words = hn::RebindToUnsigned<Floats>;
+using Mask = hn::Mask<Floats>;
+
+constexpr int kLanes = HWY_LANES(float);
+constexpr bool kHasMaskedMemory = HWY_ARCH_X86 && kLanes >= 8;
+constexpr bool kHas32Registers = kLanes == 16 || HWY_ARCH_ARM;
+constexpr float kInfinity = __builtin_inff();
+constexpr float kNan = __builtin_nanf("");
+
+#define CAPSTAN_UNROLL _Pragma("GCC unroll 32")
+#define CAPSTAN_INLINE __attribute__((always_inline))
+
+constexpr Index lesser(Index a, Index b) { return a < b ? a : b; }
+constexpr Index greater(Index a, Index b) { return a > b ? a : b; }
+constexpr Index pieces(Index size, Index piece) { return (size + piece - 1) / piece; }
+
+struct V {
+  hn::Vec<Floats> raw;
+
+  V() = default;
+  HWY_INLINE V(hn::Vec<Floats> vector) : raw(vector) {}
+  HWY_INLINE V(float value) : raw(hn::Set(Floats(), value)) {}
+};
+
+HWY_INLINE V operator+(V a, V b) { return hn::Add(a.raw, b.raw); }
+HWY_INLINE V operator-(V a, V b) { return hn::Sub(a.raw, b.raw); }
+HWY_INLINE V operator*(V a, V b) { return hn::Mul(a.raw, b.raw); }
+HWY_INLINE V operator/(V a, V b) { return hn::Div(a.raw, b.raw); }
+HWY_INLINE V operator-(V x) { return hn::Neg(x.raw); }
+HWY_INLINE Mask operator<(V a, V b) { return hn::Lt(a.raw, b.raw); }
+HWY_INLINE Mask operator>(V a, V b) { return hn::Gt(a.raw, b.raw); }
+HWY_INLINE Mask operator<=(V a, V b) { return hn::Le(a.raw, b.raw); }
+HWY_INLINE Mask operator>=(V a, V b) { return hn::Ge(a.raw, b.raw); }
+HWY_INLINE Mask operator==(V a, V b) { return hn::Eq(a.raw, b.raw); }
+
+HWY_INLINE Mask is_nan(V x) { return hn::Not(x == x); }  // NOLINT(misc-redundant-expression)
+HWY_INLINE V select(Mask mask, V yes, V no) { return hn::IfThenElse(mask, yes.raw, no.raw); }
+HWY_INLINE V fma(V a, V b, V c) { return hn::MulAdd(a.raw, b.raw, c.raw); }
+HWY_INLINE V abs(V x) { return hn::Abs(x.raw); }
+HWY_INLINE V sqrt(V x) { return hn::Sqrt(x.raw); }
+// Either operand, if one is NaN.
+HWY_INLINE V max(V a, V b) { return hn::Max(a.raw, b.raw); }
+
+HWY_INLINE float first_lane(V x) { return hn::GetLane(x.raw); }
+HWY_INLINE float sum_of_lanes(V x) { return hn::GetLane(hn::SumOfLanes(Floats(), x.raw)); }
+HWY_INLINE float max_of_lanes(V x) { return hn::GetLane(hn::MaxOfLanes(Floats(), x.raw)); }
+
+// A vector of uint32.
+struct Bits {
+  hn::Vec<Words> raw;
+
+  HWY_INLINE Bits(hn::Vec<Words> vector) : raw(vector) {}
+  HWY_INLINE Bits(uint32_t value) : raw(hn::Set(Words(), value)) {}
+};
+
+HWY_INLINE Bits operator+(Bits a, Bits b) { return hn::Add(a.raw, b.raw); }
+HWY_INLINE Bits operator*(Bits a, Bits b) { return hn::Mul(a.raw, b.raw); }
+HWY_INLINE Bits operator^(Bits a, Bits b) { return hn::Xor(a.raw, b.raw); }
+HWY_INLINE Bits operator&(Bits a, Bits b) { return hn::And(a.raw, b.raw); }
+
+template <int kCount>
+HWY_INLINE Bits shift_right(Bits x) {
+  return hn::ShiftRight<kCount>(x.raw);
+}
+
+HWY_INLINE Bits bits(V x) { return hn::BitCast(Words(), x.raw); }
+HWY_INLINE V from_bits(Bits x) { return hn::BitCast(Floats(), x.raw); }
+HWY_INLINE V signed_to_float(Bits x) { return hn::ConvertTo(Floats(), hn::BitCast(Ints(), x.raw)); }
+
+// first, first + 1, ...
+HWY_INLINE Bits counting_from(Index first) {
+  return Bits(hn::Iota(Words(), 0)) + static_cast<uint32_t>(first);
+}
+
+// The first `count` lanes, for any count.
+HWY_INLINE Mask first_lanes(Index count) {
+  return hn::FirstN(Floats(), static_cast<size_t>(lesser(greater(count, 0), kLanes)));
+}
+
+// Kernels are written once over a set of lanes, which is one of these two.
+struct AllLanes {
+  static HWY_INLINE V load(const float* from) { return hn::LoadU(Floats(), from); }
+  static HWY_INLINE void store(V value, float* to) { hn::StoreU(value.raw, Floats(), to); }
+  static HWY_INLINE V keep(V value, V /*otherwise*/) { return value; }
+};
+
+// Lanes [first, last). The others load as zero, and their memory is never touched.
+class SomeLanes {
+ public:
+  HWY_INLINE explicit SomeLanes(Index count) : last_(count), mask_(first_lanes(count)) {}
+  HWY_INLINE SomeLanes(Index first, Index last)
+      : first_(greater(first, 0)),
+        last_(lesser(last, kLanes)),
+        mask_(hn::AndNot(first_lanes(first), first_lanes(last))) {}
+
+  HWY_INLINE V load(const float* from) const {
+    if constexpr (kHasMaskedMemory) return hn::MaskedLoad(mask_, Floats(), from);
+    if (last_ - first_ == kLanes) return AllLanes::load(from);
+    float lanes[kLanes] = {};
+    for (Index lane = first_; lane < last_; ++lane) lanes[lane] = from[lane];
+    return AllLanes::load(lanes);
+  }
+
+  HWY_INLINE void store(V value, float* to) const {
+    // AVX2's masked store is slow on AMD's cores.
+    if (kLanes < 16 && last_ - first_ == kLanes) return AllLanes::store(value, to);
+    if constexpr (kHasMaskedMemory) return hn::BlendedStore(value.raw, mask_, Floats(), to);
+    float lanes[kLanes];
+    AllLanes::store(value, lanes);
+    for (Index lane = first_; lane < last_; ++lane) to[lane] = lanes[lane];
+  }
+
+  HWY_INLINE V keep(V value, V otherwise) const { return select(mask_, value, otherwise); }
+  HWY_INLINE Mask mask() const { return mask_; }
+
+ private:
+  Index first_ = 0;
+  Index last_;
+  Mask mask_;
+};
+
+// Calls body(lanes, offset) for each vector of [0, count).
+template <class Body>
+HWY_INLINE void for_each_vector(Index count, Body body) {
+  Index at = 0;
+  for (; at + kLanes <= count; at += kLanes) body(AllLanes(), at);
+  if (at < count) body(SomeLanes(count - at), at);
+}
+
+// The sum of term(lanes, offset) over [0, count). Blocks are added up in double, so the error
+// does not grow with the length.
+template <class Term>
+HWY_INLINE double sum_over(Index count, Term term) {
+  constexpr Index kBlock = 64 * kLanes;
+  double total = 0;
+  for (Index first = 0; first < count; first += kBlock) {
+    const Index end = lesser(first + kBlock, count);
+    V even = 0.0F;
+    V odd = 0.0F;
+    Index at = first;
+    for (; at + 2 * kLanes <= end; at += 2 * kLanes) {
+      even = even + term(AllLanes(), at);
+      odd = odd + term(AllLanes(), at + kLanes);
+    }
+    for (; at < end; at += kLanes) {
+      const SomeLanes lanes(lesser(end - at, kLanes));
+      even = even + lanes.keep(term(lanes, at), 0.0F);
+    }
+    total += sum_of_lanes(even + odd);
+  }
+  return total;
+}
+
+HWY_INLINE void copy_floats(const float* from, float* to, Index count) {
+  for_each_vector(count,
+                  [&](auto lanes, Index at) { lanes.store(lanes.load(from + at), to + at); });
+}
+
+HWY_INLINE void fill_floats(float* to, Index count, float value) {
+  for_each_vector(count, [&](auto lanes, Index at) { lanes.store(value, to + at); });
+}
+
+HWY_INLINE void add_floats(const float* from, float* to, Index count) {
+  for_each_vector(count, [&](auto lanes, Index at) {
+    lanes.store(lanes.load(to + at) + lanes.load(from + at), to + at);
+  });
+}
+
+}  // namespace capstan::cpu::CAPSTAN_TARGET

@@ -1,0 +1,50 @@
+#include "cpu/kernels/gemm.h"
+#include "cpu/kernels/kernels.h"
+
+namespace capstan::cpu::CAPSTAN_TARGET {
+namespace {
+
+Kernel kernel_for(Primitive primitive, Formula formula) {
+  using enum Primitive;
+  // clang-format off
+  switch (primitive) {
+    case kMap: return map_kernel(formula);
+    case kSumRows:
+    case kSumColumns: return sum_kernel(primitive, formula);
+    case kTranspose: return kernel<transpose>;
+    case kGemm: return kernel<gemm>;
+    case kLoadBlock: return kernel<load_block>;
+    case kStoreBlock: return kernel<store_block>;
+    case kGather: return kernel<gather>;
+    case kScatterAdd: return kernel<scatter_add>;
+    case kSoftmax: return kernel<softmax>;
+    case kSoftmaxGradient: return kernel<softmax_gradient>;
+    case kCrossEntropy: return kernel<cross_entropy>;
+    case kCrossEntropyGradient: return kernel<cross_entropy_gradient>;
+    case kArgmax: return kernel<argmax>;
+    case kLayerNorm: return kernel<layer_norm>;
+    case kRmsNorm: return kernel<rms_norm>;
+    case kLayerNormGradient: return kernel<layer_norm_gradient>;
+    case kRmsNormGradient: return kernel<rms_norm_gradient>;
+    case kLowerTriangle: return kernel<lower_triangle>;
+    case kRotate: return kernel<rotate>;
+    case kAdam: return kernel<adam>;
+    case kConvolve: return kernel<convolve>;
+    case kConvolveInputGradient: return kernel<convolve_input_gradient>;
+    case kConvolveKernelGradient: return kernel<convolve_kernel_gradient>;
+    case kUnfold: return kernel<unfold>;
+    case kFold: return kernel<fold>;
+    case kMaxPool: return kernel<max_pool>;
+    case kAveragePool: return kernel<average_pool>;
+    case kAveragePoolGradient: return kernel<average_pool_gradient>;
+  }
+  // clang-format on
+  return nullptr;
+}
+
+}  // namespace
+
+extern const Target kTarget;
+constinit const Target kTarget{HWY_STR(CAPSTAN_TARGET), kLanes, kTileRows, kTileCols, kernel_for};
+
+}  // namespace capstan::cpu::CAPSTAN_TARGET

@@ -1,0 +1,304 @@
+#include "cpu/schedule.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <utility>
+
+#include "base/sizes.h"
+#include "cpu/band.h"
+#include "cpu/cost.h"
+#include "ir/hazards.h"
+
+namespace capstan::cpu {
+namespace {
+
+constexpr double kCallNs = 6;
+constexpr double kBarrierNs = 150;
+constexpr double kWakeNs = 1500;         // what a plan pays to use threads at all
+constexpr double kSmallestPartNs = 100;  // of a group that a node starts
+constexpr double kRemoteNs = 0.06;       // extra, for an element in another core's cache
+constexpr double kColdNs = 0.03;         // extra, for one that has left this core's cache
+constexpr double kCacheElements = 64 << 10;
+// A streaming part of this length fits in the cache; a longer part of any kind would leave the
+// other threads waiting for a slow one.
+constexpr double kStreamingPartNs = 2000;
+constexpr double kLongestPartNs = 1e6;
+constexpr int32_t kMostParts = 4096;
+constexpr int32_t kLargeTemporary = 64 << 10;
+
+// Where an earlier access to a slot was placed.
+struct Mark {
+  static constexpr int32_t kSeveral = -1;
+
+  int32_t stage = 0;
+  int32_t group = kSeveral;  // as one of its nodes
+  bool whole = false;
+  Band band;
+};
+
+// Places each node in turn, as early as it can go, where it is estimated to cost least.
+class Scheduler {
+ public:
+  Scheduler(const Program& program, const Target& target, int threads, bool fuse)
+      : program_(program),
+        target_(target),
+        threads_(threads),
+        fuse_(fuse),
+        hazards_(program.slots.size()),
+        touched_(program.slots.size()) {}
+
+  Schedule run() {
+    placements_.reserve(program_.nodes.size());
+    for (const Node& node : program_.nodes) place(node);
+    return collect();
+  }
+
+ private:
+  struct Placement {
+    Split split;
+    int32_t stage = 0;
+    int32_t parent = 0;  // towards the first node of its group
+    double part_ns = 0;
+    double score = INFINITY;
+  };
+
+  struct Conflict {
+    int operand;
+    bool brings_data;
+    double elements;
+    Mark mark;
+  };
+
+  int32_t group_of(int32_t node) {
+    while (placements_[node].parent != node) {
+      node = placements_[node].parent = placements_[placements_[node].parent].parent;
+    }
+    return node;
+  }
+
+  static Mark mark_of(const Node& node, int operand, const Split& split) {
+    Mark mark{.whole = split.parts == 1, .band = {}};
+    if ((split.tied >> operand & 1) != 0) {
+      mark.band = Band::of(node.views[operand], split.axis, split.chunk);
+    }
+    return mark;
+  }
+
+  static bool same_owners(const Mark& a, const Mark& b) {
+    return (a.whole && b.whole) || (a.band.step != 0 && a.band == b.band);
+  }
+
+  Mark later_of(const Mark& a, Mark b) {
+    if (a.stage != b.stage) return a.stage > b.stage ? a : b;
+    if (a.group == Mark::kSeveral || b.group == Mark::kSeveral || !same_owners(a, b) ||
+        group_of(a.group) != group_of(b.group)) {
+      b.group = Mark::kSeveral;
+    }
+    return b;
+  }
+
+  // The earliest stage that the node may have whatever it depends on.
+  int32_t floor_stage(const Node& node) {
+    if (placements_.empty()) return 0;
+    if (!fuse_) return last_stage_ + 1;
+    bool starts_large_temporary = false;
+    for (const View& output : node.outputs()) {
+      starts_large_temporary |= program_.is_temporary(output.slot) && !touched_[output.slot] &&
+                                program_.slots[output.slot].elements >= kLargeTemporary;
+      touched_[output.slot] = true;
+    }
+    // Temporaries share memory only across stages.
+    if (starts_large_temporary) return last_stage_ + 1;
+    // One thread gains nothing by moving a node away from the data that was just used.
+    return threads_ == 1 ? last_stage_ : 0;
+  }
+
+  void place(const Node& node) {
+    cost_ = estimate(node, program_, target_);
+    top_stage_ = floor_stage(node);
+    conflicts_.clear();
+    hazards_.for_each_conflict(node, [&](int operand, const Hazards<Mark>::Access& access) {
+      const auto elements = std::min<int64_t>(node.views[operand].elements(),
+                                              access.footprint.end - access.footprint.begin);
+      conflicts_.push_back({operand, access.writes, static_cast<double>(elements), access.mark});
+      top_stage_ = std::max(top_stage_, access.mark.stage);
+    });
+    best_ = {};
+    consider(node, {}, false);
+    for (int axis = 0; axis < 2; ++axis) {
+      if (cost_.cuts[axis].tied == 0) continue;
+      consider_following(node, axis);
+      consider_own(node, axis);
+    }
+    commit(node);
+  }
+
+  void consider_following(const Node& node, int axis) {
+    int32_t tried = 0;
+    for (const Conflict& conflict : conflicts_) {
+      const int32_t stride = node.views[conflict.operand].stride(axis);
+      const int32_t step = conflict.mark.band.step;
+      if (step == 0 || stride == 0 || step % stride != 0 || step / stride == tried) continue;
+      tried = step / stride;
+      consider_chunk(node, axis, tried, false);
+    }
+  }
+
+  void consider_own(const Node& node, int axis) {
+    const Cut& cut = cost_.cuts[axis];
+    const double longest = cost_.streams && fuse_ ? kStreamingPartNs : kLongestPartNs;
+    const double busy = std::clamp<double>(std::floor(cost_.ns / kSmallestPartNs), 1, threads_);
+    const double rounds = std::ceil(std::min(cost_.ns / longest, double{kMostParts}) / threads_);
+    for (const double parts : {busy, std::ceil(busy / 2), rounds > 1 ? rounds * threads_ : 1}) {
+      const int64_t chunk = divide_up(node.output().extent(axis), static_cast<int64_t>(parts));
+      if (parts > 1) consider_chunk(node, axis, round_up(chunk, cut.granule), true);
+    }
+  }
+
+  void consider_chunk(const Node& node, int axis, int64_t chunk, bool starts_group) {
+    const int32_t extent = node.output().extent(axis);
+    if (chunk == 0 || chunk >= extent) return;
+    // A convolution's parts must be whole output rows. Elsewhere a granule is only advice.
+    if (node.primitive == Primitive::kConvolve && chunk % cost_.cuts[axis].granule != 0) return;
+    consider(node,
+             {static_cast<uint8_t>(axis), cost_.cuts[axis].tied, static_cast<int32_t>(chunk),
+              static_cast<int32_t>(divide_up(extent, chunk))},
+             starts_group);
+  }
+
+  double part_ns(const Node& node, const Split& split) const {
+    if (split.parts == 1) return cost_.ns + kCallNs;
+    const Cut& cut = cost_.cuts[split.axis];
+    const View& output = node.output();
+    const double share =
+        static_cast<double>(round_up(split.chunk, cut.granule)) / output.extent(split.axis);
+    // Cutting rows short makes a loop of each.
+    const double row_ns = split.axis == 1 && cost_.streams ? output.rows : 0;
+    return cost_.ns * share + cut.repeated_ns * (1 - share) + row_ns + kCallNs;
+  }
+
+  void consider(const Node& node, const Split& split, bool starts_group) {
+    Placement placement{split, top_stage_, 0, part_ns(node, split), 0};
+    const int busy = std::min(split.parts, threads_);
+    for (const Conflict& conflict : conflicts_) {
+      const bool local = conflict.mark.group != Mark::kSeveral &&
+                         same_owners(conflict.mark, mark_of(node, conflict.operand, split));
+      if (conflict.mark.stage == top_stage_ && !local) placement.stage = top_stage_ + 1;
+    }
+    double fetch_ns = 0;
+    for (const Conflict& conflict : conflicts_) {
+      if (!conflict.brings_data) continue;
+      const Mark mark = mark_of(node, conflict.operand, split);
+      const double mine = mark.band.step != 0 ? conflict.elements / busy : conflict.elements;
+      if (threads_ > 1 && !same_owners(conflict.mark, mark)) {
+        fetch_ns += mine * kRemoteNs / 2;
+      } else if (conflict.mark.stage != placement.stage && mine > kCacheElements) {
+        fetch_ns += mine * kColdNs;
+      }
+    }
+    const double rounds = static_cast<double>(divide_up(split.parts, threads_));
+    const double longest = cost_.streams ? 4 * kStreamingPartNs : 2 * kLongestPartNs;
+    const double oversize = placement.part_ns <= longest ? 1 : cost_.streams ? 1.25 : 1.04;
+    placement.score = placement.part_ns * rounds * oversize + fetch_ns;
+    if (starts_group) placement.score += kSmallestPartNs / 2;
+    if (placement.stage > top_stage_ && threads_ > 1) placement.score += kBarrierNs;
+    placement.part_ns += fetch_ns / rounds;
+    if (placement.score < best_.score) best_ = placement;
+  }
+
+  void commit(const Node& node) {
+    const auto index = static_cast<int32_t>(placements_.size());
+    best_.parent = index;
+    placements_.push_back(best_);
+    last_stage_ = std::max(last_stage_, best_.stage);
+    for (const Conflict& conflict : conflicts_) {
+      if (conflict.mark.stage != best_.stage) continue;
+      const int32_t theirs = group_of(conflict.mark.group);
+      const int32_t ours = group_of(index);
+      placements_[std::max(theirs, ours)].parent = std::min(theirs, ours);
+    }
+    hazards_.record(
+        node,
+        [&](int operand) {
+          Mark mark = mark_of(node, operand, best_.split);
+          mark.stage = best_.stage;
+          mark.group = index;
+          return mark;
+        },
+        [&](const Mark& a, const Mark& b) { return later_of(a, b); });
+  }
+
+  Schedule collect() {
+    Schedule schedule;
+    schedule.threads = threads_;
+    schedule.order.resize(placements_.size());
+    std::iota(schedule.order.begin(), schedule.order.end(), 0);
+    for (const int32_t node : schedule.order) {
+      placements_[node].parent = group_of(node);
+      schedule.splits.push_back(placements_[node].split);
+    }
+    std::ranges::stable_sort(schedule.order, {}, [&](int32_t node) {
+      return std::pair(placements_[node].stage, placements_[node].parent);
+    });
+    int32_t position = 0;
+    for (const int32_t node : schedule.order) {
+      const Placement& placement = placements_[node];
+      if (placement.parent == node) {
+        schedule.groups.push_back({.stage = placement.stage, .first = position});
+      }
+      Group& group = schedule.groups.back();
+      group.parts = std::max(group.parts, placement.split.parts);
+      group.part_ns += placement.part_ns;
+      ++group.count;
+      ++position;
+    }
+    return schedule;
+  }
+
+  const Program& program_;
+  const Target& target_;
+  int threads_;
+  bool fuse_;
+  Hazards<Mark> hazards_;
+  std::vector<bool> touched_;
+  std::vector<Placement> placements_;
+  int32_t last_stage_ = 0;
+
+  // About the node being placed.
+  Cost cost_;
+  std::vector<Conflict> conflicts_;
+  int32_t top_stage_ = 0;
+  Placement best_;
+};
+
+double estimated_ns(const Schedule& schedule) {
+  double total = kWakeNs;
+  for (auto group = schedule.groups.begin(); group != schedule.groups.end();) {
+    double work = 0;
+    double longest = 0;
+    for (const int32_t stage = group->stage;
+         group != schedule.groups.end() && group->stage == stage; ++group) {
+      work += group->part_ns * group->parts;
+      longest = std::max(longest, group->part_ns);
+    }
+    total += std::max(work / schedule.threads, longest) + kBarrierNs;
+  }
+  return total;
+}
+
+}  // namespace
+
+Schedule make_schedule(const Program& program, const Target& target, int threads, bool fuse) {
+  double alone_ns = 0;
+  for (const Node& node : program.nodes) alone_ns += estimate(node, program, target).ns + kCallNs;
+  // Each thread is woken in turn, so a short plan is worth only a few.
+  threads = static_cast<int>(std::min<double>(threads, alone_ns / (2 * kWakeNs)));
+  if (threads > 1) {
+    Schedule shared = Scheduler(program, target, threads, fuse).run();
+    if (estimated_ns(shared) < 0.9 * alone_ns) return shared;
+  }
+  return Scheduler(program, target, 1, fuse).run();
+}
+
+}  // namespace capstan::cpu

@@ -1,0 +1,47 @@
+#include "cpu/temporaries.h"
+
+#include <map>
+#include <span>
+#include <utility>
+
+#include "base/sizes.h"
+
+namespace capstan::cpu {
+
+TemporaryLayout lay_out_temporaries(const Program& program, const Schedule& schedule) {
+  const auto temporaries = std::span(program.slots).subspan(program.first_temporary());
+  std::vector<int32_t> last_stage(temporaries.size(), -1);
+  std::vector<std::pair<int32_t, size_t>> births;  // stage and temporary, in order of stage
+  for (const Group& group : schedule.groups) {
+    for (const int32_t node : std::span(schedule.order).subspan(group.first, group.count)) {
+      for (const View& view : program.nodes[node].operands()) {
+        if (!program.is_temporary(view.slot)) continue;
+        const size_t index = view.slot - program.first_temporary();
+        if (std::exchange(last_stage[index], group.stage) < 0)
+          births.emplace_back(group.stage, index);
+      }
+    }
+  }
+
+  using Block = std::pair<size_t, size_t>;  // size and offset
+  std::multimap<int32_t, Block> taken_until;
+  std::multimap<size_t, size_t> vacant;
+  TemporaryLayout layout{std::vector<size_t>(temporaries.size())};
+  for (const auto& [stage, index] : births) {
+    while (!taken_until.empty() && taken_until.begin()->first < stage) {
+      vacant.insert(taken_until.extract(taken_until.begin()).mapped());
+    }
+    Block block{round_up(int64_t{temporaries[index].elements} * 4, 64), layout.bytes};
+    if (const auto fit = vacant.lower_bound(block.first); fit != vacant.end()) {
+      block = *fit;
+      vacant.erase(fit);
+    } else {
+      layout.bytes += block.first;
+    }
+    layout.offsets[index] = block.second;
+    taken_until.emplace(last_stage[index], block);
+  }
+  return layout;
+}
+
+}  // namespace capstan::cpu

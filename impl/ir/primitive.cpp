@@ -1,0 +1,67 @@
+#include "ir/primitive.h"
+
+#include <array>
+#include <cstddef>
+
+#include "ir/formulas.h"
+
+namespace capstan {
+namespace {
+
+struct FormulaFacts {
+  const char* name;
+  int cost;
+};
+
+template <class... Formulas>
+constexpr auto facts_of(formula::List<Formulas...> /*list*/) {
+  return std::array{FormulaFacts{Formulas::kName, Formulas::kCost}...};
+}
+
+constexpr auto kFormulaFacts = facts_of(formula::All{});
+
+}  // namespace
+
+const char* name_of(Formula formula) { return kFormulaFacts[static_cast<size_t>(formula)].name; }
+
+int cost_of(Formula formula) { return kFormulaFacts[static_cast<size_t>(formula)].cost; }
+
+PrimitiveTraits traits_of(Primitive primitive) {
+  using enum Primitive;
+  // clang-format off
+  switch (primitive) {
+    case kMap: return {.name = "Map", .in_place = true};
+    case kSumRows: return {.name = "SumRows"};
+    case kSumColumns: return {.name = "SumColumns"};
+    case kTranspose: return {.name = "Transpose"};
+    case kGemm: return {.name = "Gemm"};
+    case kLoadBlock: return {.name = "LoadBlock"};
+    case kStoreBlock: return {.name = "StoreBlock", .scatters = true};
+    case kGather: return {.name = "Gather"};
+    case kScatterAdd: return {.name = "ScatterAdd", .scatters = true};
+    case kSoftmax: return {.name = "Softmax", .in_place = true};
+    case kSoftmaxGradient: return {.name = "SoftmaxGradient", .in_place = true};
+    case kCrossEntropy: return {.name = "CrossEntropy"};
+    case kCrossEntropyGradient: return {.name = "CrossEntropyGradient"};
+    case kArgmax: return {.name = "Argmax"};
+    case kLayerNorm: return {.name = "LayerNorm", .outputs = 3};
+    case kRmsNorm: return {.name = "RmsNorm", .outputs = 2};
+    case kLayerNormGradient: return {.name = "LayerNormGradient"};
+    case kRmsNormGradient: return {.name = "RmsNormGradient"};
+    case kLowerTriangle: return {.name = "LowerTriangle", .in_place = true};
+    case kRotate: return {.name = "Rotate"};
+    case kAdam: return {.name = "Adam", .outputs = 3, .in_place = true};
+    case kConvolve: return {.name = "Convolve"};
+    case kConvolveInputGradient: return {.name = "ConvolveInputGradient"};
+    case kConvolveKernelGradient: return {.name = "ConvolveKernelGradient"};
+    case kUnfold: return {.name = "Unfold"};
+    case kFold: return {.name = "Fold"};
+    case kMaxPool: return {.name = "MaxPool", .outputs = 2};
+    case kAveragePool: return {.name = "AveragePool"};
+    case kAveragePoolGradient: return {.name = "AveragePoolGradient", .scatters = true};
+  }
+  // clang-format on
+  return {.name = "?"};
+}
+
+}  // namespace capstan

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <span>
+#include <vector>
+
+#include "ir/formulas.h"
+#include "ir/primitive.h"
+#include "ir/view.h"
+
+namespace capstan {
+
+// One primitive applied to views.
+struct Node {
+  static constexpr int kMaxOperands = 7;
+
+  Primitive primitive = Primitive::kMap;
+  Formula formula = kFormula<formula::Copy>;  // of a map or a sum
+  Write write = Write::kOverwrite;
+  uint8_t input_count = 0;
+  uint8_t operand_count = 0;
+  int32_t window = -1;      // into Program::windows
+  int32_t instruction = 0;  // the one that it came from
+  int32_t merged = 1;       // how many instructions' work a pass has put into it
+  std::array<View, kMaxOperands> views;
+
+  Node(Primitive kind, Write effect, std::initializer_list<View> operands);
+
+  std::span<const View> operands() const { return {views.data(), operand_count}; }
+  std::span<const View> inputs() const { return operands().first(input_count); }
+  std::span<const View> outputs() const { return operands().subspan(input_count); }
+  const View& output() const { return views[input_count]; }
+};
+
+// y = formula(inputs), or y += it. Inputs of one row or column are repeated to match y.
+Node map_node(Formula formula, Write write, std::span<const View> inputs, View y);
+Node copy_node(Write write, View x, View y);
+// c = alpha a b, or c += it. A matrix times a vector is turned into a vector times a matrix.
+Node gemm_node(Write write, View a, View b, View alpha, View c);
+
+struct Slot {
+  int32_t elements = 0;
+  bool needs_memory = true;  // if it starts as a known zero, the zeros must be stored first
+  bool ends_zero = false;    // it ends as zeros that were not stored
+};
+
+// A tape's work on numbered slots. Slot 0 holds the scalars: first the parameters, which are read
+// from the tape on each run, then constants. The caller's tensors follow, then the temporaries.
+class Program {
+ public:
+  static constexpr int32_t kScalarSlot = 0;
+  static constexpr int32_t kFirstTensorSlot = 1;
+
+  Program(std::span<const int32_t> tensor_elements, size_t parameter_count);
+
+  static View parameter(int32_t index) { return {kScalarSlot, index, 1, 1, 0, 0}; }
+  View constant(float value);
+  View integer_constant(int32_t value);
+  bool is_constant(const View& view, float value) const;
+
+  View temporary(int32_t rows, int32_t cols);
+  int32_t first_temporary() const { return first_temporary_; }
+  bool is_temporary(int32_t slot) const { return slot >= first_temporary_; }
+  bool covers_slot(const View& view) const {
+    return view.is_dense() && view.elements() == slots[view.slot].elements;
+  }
+
+  std::vector<Node> nodes;
+  std::vector<Slot> slots;
+  std::vector<Window> windows;
+  std::vector<int32_t> scalars;  // slot 0's bits, with zeros for the parameters
+
+ private:
+  int32_t first_temporary_;
+  int32_t first_constant_;
+};
+
+}  // namespace capstan

@@ -1,0 +1,43 @@
+#include "ops/families.h"
+#include "ops/lowering.h"
+
+namespace capstan {
+namespace {
+
+using enum Write;
+
+void sgd(Lowering& lowering, const Tensor& w, const Tensor& g, const Scalar& rate) {
+  expect_same_size(w, {g});
+  lowering.map<formula::NegatedProduct>(kAccumulate, {g.flat(), rate.view}, w.flat());
+}
+
+void adam(Lowering& lowering, const Tensor& w, const Tensor& g, const Tensor& m, const Tensor& v) {
+  expect_same_size(w, {g, m, v});
+  const std::vector<Scalar>& scalars = lowering.arguments().scalars;
+  lowering.guard(scalars[4], 1, INT32_MAX);
+  // An instruction's parameters follow one another in the scalar slot.
+  View settings = View::dense(Program::kScalarSlot, 1, static_cast<int32_t>(scalars.size()));
+  settings.offset = scalars[0].view.offset;
+  lowering.emit(Primitive::kAdam, kUpdate, {g.flat(), settings, w.flat(), m.flat(), v.flat()});
+}
+
+void clip(Lowering& lowering, const Tensor& g, const Scalar& limit) {
+  lowering.map<formula::Clip>(kOverwrite, {g.slabs(), limit.view}, g.slabs());
+}
+
+}  // namespace
+
+std::vector<Op> optimizer_ops() {
+  return {
+      {500, "SGD_UPDATE", "+w g lr:float", "`w -= lr * g`", lowered_by(sgd)},
+      {502, "ADAM_UPDATE",
+       "~w g ~m ~v lr:float b1:float b2:float eps:float step:counter decay:float",
+       "One step of Adam with bias correction, counting steps from 1. Afterwards "
+       "`w *= 1 - lr * decay`",
+       lowered_by(adam)},
+      {504, "CLIP_GRAD_VALUE", "~g limit:float", "Clamps g to within `abs(limit)` of 0",
+       lowered_by(clip)},
+  };
+}
+
+}  // namespace capstan

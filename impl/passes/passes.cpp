@@ -1,0 +1,50 @@
+#include "passes/passes.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/error.h"
+
+namespace capstan {
+namespace {
+
+struct Pass {
+  std::string_view name;
+  bool Passes::* enabled;
+  void (*run)(Program&);
+};
+
+// In the order that they run.
+constexpr std::array kPasses{
+    Pass{"dead_code", &Passes::dead_code, remove_dead_code},
+    Pass{"merge_updates", &Passes::merge_updates, merge_updates},
+    Pass{"batch_products", &Passes::batch_products, batch_products},
+    Pass{"zero_bits", &Passes::zero_bits, elide_zeros},
+    Pass{"fuse", &Passes::fuse, nullptr},
+};
+
+}  // namespace
+
+Passes Passes::without(std::string_view names) {
+  Passes passes;
+  while (!names.empty()) {
+    const std::string_view name = names.substr(0, names.find(','));
+    names.remove_prefix(std::min(name.size() + 1, names.size()));
+    bool known = false;
+    for (const Pass& pass : kPasses) {
+      if (name != pass.name && name != "all") continue;
+      passes.*pass.enabled = false;
+      known = true;
+    }
+    if (!known) fail(Status::kInvalidArgument, "there is no pass named {}", quote(name));
+  }
+  return passes;
+}
+
+void optimise(Program& program, const Passes& passes) {
+  for (const Pass& pass : kPasses) {
+    if (passes.*pass.enabled && pass.run != nullptr) pass.run(program);
+  }
+}
+
+}  // namespace capstan

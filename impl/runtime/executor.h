@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "backend/backend.h"
+#include "passes/passes.h"
+#include "runtime/known_tape.h"
+#include "runtime/recent.h"
+#include "runtime/report.h"
+#include "runtime/tensor_store.h"
+
+namespace capstan {
+
+struct ExecutorOptions {
+  Passes passes;
+  bool debug = false;   // log every call and instruction
+  bool poison = false;  // fill lazily zeroed memory with NaN
+};
+
+// Named tensors, and the tapes that run on them. One thread at a time may use it.
+class Executor {
+ public:
+  Executor(std::unique_ptr<Backend> backend, const ExecutorOptions& options);
+
+  TensorStore& tensors() { return tensors_; }
+  bool debug() const { return options_.debug; }
+  std::string describe() const { return backend_->describe(); }
+
+  void run(std::span<const uint8_t> tape);
+  void fill_uniform(std::string_view name, float scale, int32_t seed);
+
+  std::string describe_plan(std::span<const uint8_t> tape);
+  void set_profiling(bool enabled);
+  std::string describe_profile() const { return profile_.describe(); }
+
+ private:
+  // Checks the tape, and leaves its plan ready to run.
+  KnownTape& prepare(std::span<const uint8_t> tape);
+  std::shared_ptr<const Plan> plan_for(const Listing& listing);
+
+  std::unique_ptr<Backend> backend_;
+  ExecutorOptions options_;
+  TensorStore tensors_;
+  Recent<std::shared_ptr<const Plan>> plans_;
+  Recent<KnownTape> tapes_;
+  Profile profile_;
+  bool profiling_ = false;
+};
+
+}  // namespace capstan

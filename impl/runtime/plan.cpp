@@ -1,0 +1,60 @@
+#include "runtime/plan.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace capstan {
+
+Plan::Plan(const Listing& listing, std::vector<Binding> bound, Lowered lowered, Backend& backend)
+    : words(listing.words),
+      bindings(std::move(bound)),
+      guards(std::move(lowered.guards)),
+      slots(lowered.program.slots),
+      scalars(lowered.program.scalars),
+      executable(backend.compile(lowered.program)) {}
+
+bool Plan::admits(std::span<const int32_t> parameters) const {
+  return std::ranges::all_of(guards, [&](const Guard& guard) {
+    return parameters[guard.parameter] >= guard.low && parameters[guard.parameter] <= guard.high;
+  });
+}
+
+size_t Plan::approximate_bytes() const {
+  constexpr size_t kKernelBytes = 150;
+  return words.size() * sizeof(int32_t) + bindings.size() * sizeof(Binding) +
+         executable->kernel_count() * kKernelBytes;
+}
+
+BoundPlan::BoundPlan(std::shared_ptr<const Plan> plan)
+    : plan_(std::move(plan)),
+      scalars_(plan_->scalars),
+      buffers_(Program::kFirstTensorSlot + plan_->bindings.size()),
+      addresses_(plan_->slots.size()),
+      known_zero_(buffers_.size()) {}
+
+void BoundPlan::bind(size_t tensor, Buffer* buffer) {
+  buffers_[Program::kFirstTensorSlot + tensor] = buffer;
+  addresses_[Program::kFirstTensorSlot + tensor] = buffer != nullptr ? buffer->address() : nullptr;
+}
+
+void BoundPlan::run(bool poison, std::span<int64_t> kernel_times) {
+  plan_->executable->reserve();
+  addresses_[Program::kScalarSlot] = scalars_.data();
+  for (size_t slot = Program::kFirstTensorSlot; slot < buffers_.size(); ++slot) {
+    Buffer* const buffer = buffers_[slot];
+    if (buffer == nullptr) continue;
+    const Slot& use = plan_->slots[slot];
+    const bool zero = std::exchange(buffer->known_zero, use.ends_zero);
+    if (zero && use.needs_memory) buffer->fill_bytes(0);
+    // Left alone when unchanged, so that other cores keep their copy of it.
+    if (known_zero_[slot] != static_cast<uint8_t>(zero)) known_zero_[slot] = zero ? 1 : 0;
+  }
+  plan_->executable->run({addresses_, known_zero_, kernel_times});
+  if (!poison) return;
+  constexpr uint8_t kNanBytes = 0xFF;
+  for (Buffer* const buffer : buffers_) {
+    if (buffer != nullptr && buffer->known_zero) buffer->fill_bytes(kNanBytes);
+  }
+}
+
+}  // namespace capstan

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "backend/backend.h"
+#include "ops/lower.h"
+#include "passes/passes.h"
+
+namespace capstan {
+
+// A compiled tape. It knows tensors only as slots, so it serves every tape of the same structure.
+struct Plan {
+  // Its key.
+  std::vector<int32_t> words;
+  std::vector<Binding> bindings;
+
+  std::vector<Guard> guards;
+  std::vector<Slot> slots;
+  std::vector<int32_t> scalars;
+  std::unique_ptr<Executable> executable;
+
+  Plan(const Listing& listing, std::vector<Binding> bound, Lowered lowered, Backend& backend);
+
+  bool admits(std::span<const int32_t> parameters) const;
+  size_t approximate_bytes() const;
+};
+
+// A plan with the buffers that it is to run on.
+class BoundPlan {
+ public:
+  explicit BoundPlan(std::shared_ptr<const Plan> plan);
+
+  const std::shared_ptr<const Plan>& plan() const { return plan_; }
+  // Null for an absent gradient.
+  void bind(size_t tensor, Buffer* buffer);
+  // The parameters come first.
+  std::span<int32_t> scalars() { return scalars_; }
+
+  void run(bool poison, std::span<int64_t> kernel_times);
+
+ private:
+  std::shared_ptr<const Plan> plan_;
+  std::vector<int32_t> scalars_;
+  // Each by slot.
+  std::vector<Buffer*> buffers_;
+  std::vector<void*> addresses_;
+  std::vector<uint8_t> known_zero_;
+};
+
+}  // namespace capstan

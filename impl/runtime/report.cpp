@@ -1,0 +1,141 @@
+#include "runtime/report.h"
+
+#include <algorithm>
+#include <functional>
+#include <map>
+#include <numeric>
+#include <utility>
+
+#include "base/text.h"
+
+namespace capstan {
+namespace {
+
+constexpr size_t kMostProfiledPlans = 256;
+
+std::string kernel_name(const Node& node) {
+  const char* const name = traits_of(node.primitive).name;
+  const bool has_formula = node.primitive == Primitive::kMap ||
+                           node.primitive == Primitive::kSumRows ||
+                           node.primitive == Primitive::kSumColumns;
+  return has_formula ? text("{}({})", name, name_of(node.formula)) : name;
+}
+
+class PlanPrinter {
+ public:
+  PlanPrinter(const Plan& plan, std::span<const std::string_view> names)
+      : plan_(plan), names_(names), kernels_(plan.executable->kernels()) {
+    const Listing listing{plan.words, {}, {}};
+    InstructionReader reader(listing);
+    while (reader.next()) op_names_.push_back(reader.op().name);
+  }
+
+  const std::vector<KernelInfo>& kernels() const { return kernels_; }
+
+  std::string summary() const {
+    return text("{} instructions as {} kernels in {} stages on {} thread(s)", op_names_.size(),
+                kernels_.size(), kernels_.empty() ? 0 : kernels_.back().stage + 1,
+                plan_.executable->threads());
+  }
+
+  // `lead(i)` goes in front of kernel i's line.
+  std::string listing(const std::function<std::string(size_t)>& lead) const {
+    std::string result;
+    for (size_t i = 0; i < kernels_.size(); ++i) {
+      const KernelInfo& kernel = kernels_[i];
+      if (i == 0 || kernels_[i - 1].group != kernel.group) {
+        const bool fused = i + 1 < kernels_.size() && kernels_[i + 1].group == kernel.group;
+        result +=
+            text("stage {}, {} part(s){}\n", kernel.stage, kernel.parts, fused ? ", fused" : "");
+      }
+      result += text("  {}{}\n", lead(i), line(kernel.node));
+    }
+    return result + lazy_zeros();
+  }
+
+ private:
+  std::string operands(std::span<const View> views) const {
+    std::string result;
+    for (const View& view : views) {
+      if (view.slot == Program::kScalarSlot) continue;
+      const size_t tensor = view.slot - Program::kFirstTensorSlot;
+      const std::string name =
+          tensor < names_.size() ? quote(names_[tensor]) : text("%{}", tensor - names_.size());
+      result += text("{}{}[{},{}]", result.empty() ? "" : ", ", name, view.rows, view.cols);
+    }
+    return result;
+  }
+
+  std::string line(const Node& node) const {
+    const bool adds = node.write != Write::kOverwrite && node.write != Write::kUpdate;
+    return text("{} {} {} {}  # instruction {} ({}){}", operands(node.outputs()), adds ? "+=" : "=",
+                kernel_name(node), operands(node.inputs()), node.instruction,
+                op_names_[node.instruction],
+                node.merged > 1 ? text(" merged with {} more", node.merged - 1) : "");
+  }
+
+  std::string lazy_zeros() const {
+    const auto tensors = std::span(plan_.slots).subspan(Program::kFirstTensorSlot, names_.size());
+    const auto count = std::ranges::count(tensors, true, &Slot::ends_zero);
+    return count > 0 ? text("{} tensor(s) marked as zero (ZERO_GRAD) without a kernel\n", count)
+                     : "";
+  }
+
+  const Plan& plan_;
+  std::span<const std::string_view> names_;
+  std::vector<KernelInfo> kernels_;
+  std::vector<std::string_view> op_names_;
+};
+
+std::string describe_entry(const Profile::Entry& entry) {
+  const std::vector<std::string_view> names(entry.names.begin(), entry.names.end());
+  const PlanPrinter printer(*entry.plan, names);
+  const auto microseconds = [&](int64_t ns) {
+    return static_cast<double>(ns) / 1e3 / static_cast<double>(std::max<int64_t>(entry.runs, 1));
+  };
+  std::map<std::string, int64_t> by_kind;
+  for (size_t i = 0; i < entry.kernel_ns.size(); ++i) {
+    by_kind[kernel_name(printer.kernels()[i].node)] += entry.kernel_ns[i];
+  }
+  std::vector<std::pair<std::string, int64_t>> totals(by_kind.begin(), by_kind.end());
+  std::ranges::stable_sort(totals, std::greater(), &std::pair<std::string, int64_t>::second);
+  std::string result = text("plan of {}: {} run(s), {:.2f} us a run\n", printer.summary(),
+                            entry.runs, microseconds(entry.total.count()));
+  for (const auto& [kind, ns] : totals) result += text("{:12.2f} us  {}\n", microseconds(ns), kind);
+  return result + printer.listing([&](size_t i) {
+    return text("{:10.2f} us  ", microseconds(entry.kernel_ns[i]));
+  });
+}
+
+}  // namespace
+
+std::string describe_plan(const Plan& plan, std::span<const std::string_view> names) {
+  const PlanPrinter printer(plan, names);
+  return printer.summary() + "\n" + printer.listing([](size_t) { return std::string(); });
+}
+
+Profile::Entry* Profile::entry_for(const std::shared_ptr<const Plan>& plan,
+                                   std::span<const std::string_view> names) {
+  const auto found = std::ranges::find(entries_, plan, &Entry::plan);
+  if (found != entries_.end()) return &*found;
+  if (entries_.size() == kMostProfiledPlans) {
+    ++untimed_runs_;
+    return nullptr;
+  }
+  entries_.push_back(
+      {plan, {names.begin(), names.end()}, std::vector<int64_t>(plan->executable->kernel_count())});
+  return &entries_.back();
+}
+
+std::string Profile::describe() const {
+  std::string result;
+  for (const Entry& entry : entries_)
+    result += (result.empty() ? "" : "\n") + describe_entry(entry);
+  if (untimed_runs_ > 0) {
+    result += text("\n{} run(s) were not timed: a profile holds {} plans\n", untimed_runs_,
+                   kMostProfiledPlans);
+  }
+  return result;
+}
+
+}  // namespace capstan

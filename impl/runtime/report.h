@@ -1,0 +1,39 @@
+// Plans and profiles as text.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "runtime/plan.h"
+
+namespace capstan {
+
+std::string describe_plan(const Plan& plan, std::span<const std::string_view> names);
+
+// Times, added up by plan.
+class Profile {
+ public:
+  struct Entry {
+    std::shared_ptr<const Plan> plan;
+    std::vector<std::string> names;  // of its first run's tensors
+    std::vector<int64_t> kernel_ns;
+    std::chrono::nanoseconds total{};
+    int64_t runs = 0;
+  };
+
+  // Null once the profile is full.
+  Entry* entry_for(const std::shared_ptr<const Plan>& plan,
+                   std::span<const std::string_view> names);
+  std::string describe() const;
+
+ private:
+  std::vector<Entry> entries_;
+  int64_t untimed_runs_ = 0;
+};
+
+}  // namespace capstan
