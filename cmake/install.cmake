@@ -1,0 +1,26 @@
+# `cmake --install`: the library under both its names, the header, and the files that let CMake and
+# pkg-config find them. Nothing installed holds the prefix, so the tree can be moved.
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+
+set(package_destination ${CMAKE_INSTALL_LIBDIR}/cmake/Capstan)
+set(generated ${PROJECT_BINARY_DIR}/package)
+
+install(TARGETS capstan EXPORT CapstanTargets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/capi/include/ TYPE INCLUDE)
+
+# The name that flutter_ml opens. A link, so that a process using both names loads one library.
+set(client_name ${CMAKE_SHARED_LIBRARY_PREFIX}cuda_executor${CMAKE_SHARED_LIBRARY_SUFFIX})
+install(CODE "file(CREATE_LINK $<TARGET_FILE_NAME:capstan> \"${generated}/${client_name}\" SYMBOLIC)")
+install(FILES ${generated}/${client_name} TYPE LIB)
+
+install(EXPORT CapstanTargets NAMESPACE Capstan:: FILE CapstanConfig.cmake
+        DESTINATION ${package_destination})
+write_basic_package_version_file(${generated}/CapstanConfigVersion.cmake
+                                 COMPATIBILITY SameMajorVersion)
+install(FILES ${generated}/CapstanConfigVersion.cmake DESTINATION ${package_destination})
+
+file(RELATIVE_PATH pkgconfig_to_include ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig
+     ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+configure_file(${CMAKE_CURRENT_LIST_DIR}/capstan.pc.in ${generated}/capstan.pc @ONLY)
+install(FILES ${generated}/capstan.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
