@@ -1,0 +1,76 @@
+find_package(Catch2 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(Threads REQUIRED)
+
+add_executable(capstan_tests
+  abi/bad_call_test.cpp
+  abi/diagnostics_test.cpp
+  cpu/accuracy_test.cpp
+  cpu/convolution_test.cpp
+  cpu/matmul_test.cpp
+  cpu/numerics_test.cpp
+  ops/cases.cpp
+  ops/formula_test.cpp
+  ops/gradient_test.cpp
+  ops/operand_test.cpp
+  ops/refusal_test.cpp
+  passes/architectures.cpp
+  passes/interference.cpp
+  passes/network.cpp
+  passes/property_test.cpp
+  passes/scenario.cpp
+  runtime/concurrency_test.cpp
+  runtime/memory_test.cpp
+  runtime/plan_cache_test.cpp
+  runtime/settings_test.cpp
+  runtime/tensor_store_test.cpp
+  support/assembler.cpp
+  support/checks.cpp
+  support/executor.cpp
+  support/model/matrix.cpp
+  support/model/model.cpp
+  support/model/movement.cpp
+  support/model/norms.cpp
+  support/model/pointwise.cpp
+  support/model/rows.cpp
+  support/model/windows.cpp
+  support/op_case.cpp
+  support/opcodes.cpp
+  support/process.cpp
+  support/tensor.cpp
+  support/text.cpp
+  tape/decode_test.cpp)
+target_include_directories(capstan_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_definitions(capstan_tests PRIVATE CAPSTAN_CATCH_MAJOR=${Catch2_VERSION_MAJOR})
+# Compiled fmt and little optimisation keep the build short. Only the model needs to be fast.
+target_link_libraries(capstan_tests PRIVATE capstan fmt::fmt Threads::Threads)
+target_compile_options(capstan_tests PRIVATE -O1)
+capstan_enable_warnings(capstan_tests)
+
+if(Catch2_VERSION_MAJOR LESS 3)
+  target_sources(capstan_tests PRIVATE support/catch_main.cpp)
+  set_source_files_properties(support/catch_main.cpp PROPERTIES COMPILE_OPTIONS -O0)
+  target_link_libraries(capstan_tests PRIVATE Catch2::Catch2)
+else()
+  target_link_libraries(capstan_tests PRIVATE Catch2::Catch2WithMain)
+endif()
+
+# Each test case is tagged with its folder's name.
+foreach(folder IN ITEMS abi cpu ops passes runtime tape)
+  add_test(NAME ${folder} COMMAND capstan_tests [${folder}] --warn NoAssertions)
+endforeach()
+
+add_test(NAME linkage
+  COMMAND ${CMAKE_COMMAND} -DLIBRARY=$<TARGET_FILE:capstan>
+          -DHEADER=${PROJECT_SOURCE_DIR}/capi/include/capstan.h -DNM=${CMAKE_NM}
+          -DOBJDUMP=${CMAKE_OBJDUMP} -DSANITIZED=${CAPSTAN_SANITIZE}
+          -P ${CMAKE_CURRENT_SOURCE_DIR}/abi/check_linkage.cmake)
+
+# Python cannot load a library that needs a sanitizer's runtime.
+get_filename_component(conformance ${PROJECT_SOURCE_DIR}/../shared/conformance ABSOLUTE)
+if(EXISTS ${conformance}/replay.py AND NOT CAPSTAN_SANITIZE)
+  find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
+  add_test(NAME conformance
+    COMMAND ${CMAKE_COMMAND} -DLIBRARY=$<TARGET_FILE:capstan> -DPYTHON=${Python3_EXECUTABLE}
+            -DCONFORMANCE=${conformance} -P ${CMAKE_CURRENT_SOURCE_DIR}/abi/replay_traces.cmake)
+endif()
