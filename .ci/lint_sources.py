@@ -39,8 +39,7 @@ def tidy_commands(sources: dict[Path, list[str]]) -> list[list[str]]:
 
 
 def include_commands(sources: dict[Path, list[str]]) -> list[list[str]]:
-    options = ["--error", "--no_fwd_decls", f"--mapping_file={ROOT}/.ci/includes.imp"]
-    tool = ["include-what-you-use", *(word for option in options for word in ("-Xiwyu", option))]
+    tool = ["include-what-you-use", "-Xiwyu", "--error", "-Xiwyu", "--no_fwd_decls"]
     return [
         [*tool, *flags, str(path)]
         for path, flags in sources.items()

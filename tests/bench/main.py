@@ -86,7 +86,7 @@ def parse_arguments() -> argparse.Namespace:
     options.peers = [] if options.peers == "none" else options.peers.split(",")
     for kind, given, known in (("suite", options.suites, SUITES), ("peer", options.peers, PEERS)):
         if unknown := [name for name in given if name not in known]:
-            parser.error(f'unknown {kind} "{unknown[0]}": choose from {", ".join(known)}')
+            parser.error(f'unknown {kind} "{unknown[0]}": see --help')
     if not options.library.is_file():
         parser.error(f"there is no library at {options.library}")
     return options
