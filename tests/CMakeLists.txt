@@ -42,7 +42,7 @@ add_executable(capstan_tests
   tape/decode_test.cpp)
 target_include_directories(capstan_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(capstan_tests PRIVATE CAPSTAN_CATCH_MAJOR=${Catch2_VERSION_MAJOR})
-# Compiled fmt and little optimisation keep the build short. Only the model needs to be fast.
+# A compiled fmt and light optimisation keep the build short.
 target_link_libraries(capstan_tests PRIVATE capstan fmt::fmt Threads::Threads)
 target_compile_options(capstan_tests PRIVATE -O1)
 capstan_enable_warnings(capstan_tests)

@@ -90,7 +90,7 @@ class Architect {
     for (const Shape& shape : std::vector<Shape>{
              {hidden, features}, {rows, hidden}, {rows, features}, {features}, {hidden}}) {
       net_.weight(shape, hidden);
-      net_.input(shape);
+      for (int i = shape.size() == 1 ? 6 : 1; i > 0; --i) net_.input(shape);
     }
     return net_.input({rows, hidden});
   }
@@ -153,10 +153,11 @@ class Architect {
 Variable add_random_architecture(Network& network, const Sizes& sizes, Random& structure,
                                  Random& scalars) {
   Architect architect(network, sizes, structure, scalars);
-  const auto build = structure.pick(
-      {&Architect::perceptron, &Architect::recurrence, &Architect::recurrence,
-       &Architect::recurrence, &Architect::recurrence, &Architect::attention,
-       &Architect::convolution, &Architect::loose_tensors, &Architect::loose_tensors});
+  const auto build =
+      structure.pick({&Architect::perceptron, &Architect::recurrence, &Architect::recurrence,
+                      &Architect::recurrence, &Architect::recurrence, &Architect::attention,
+                      &Architect::convolution, &Architect::loose_tensors, &Architect::loose_tensors,
+                      &Architect::loose_tensors});
   return (architect.*build)();
 }
 

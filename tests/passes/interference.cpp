@@ -53,6 +53,23 @@ Tape Interference::random_tape(int length) {
   return tape;
 }
 
+Tape Interference::broken_chain(const std::string& matrix, int length) {
+  const Product product = any_product();
+  Tape tape;
+  for (int i = 0; i < length; ++i) {
+    tape.push_back(parse_instruction(product_on(matrix, product, 90)));
+    if (structure_.percent(30)) {
+      tape.push_back(instruction_on(structure_.pick(tensor_uses(tape.back())).name));
+    }
+  }
+  return tape;
+}
+
+Interference::Product Interference::any_product() {
+  return structure_.pick({Product::kOuterInto, Product::kOuterInto, Product::kTimesVector,
+                          Product::kTransposedTimesVector});
+}
+
 std::string Interference::any_name() { return structure_.pick(names_); }
 
 std::string Interference::name_shaped(const Shape& shape, const std::string& otherwise) {
@@ -67,7 +84,8 @@ std::string Interference::name_shaped(const Shape& shape, const std::string& oth
 Instruction Interference::instruction_on(const std::string& name) {
   std::string text;
   if (shapes_.at(name).size() == 2 && structure_.percent(50)) {
-    text = structure_.percent(50) ? product_on(name) : matrix_instruction_on(name);
+    text =
+        structure_.percent(50) ? product_on(name, any_product(), 50) : matrix_instruction_on(name);
   }
   return parse_instruction(text.empty() ? elementwise_on(name) : text);
 }
@@ -133,23 +151,25 @@ std::string Interference::matrix_instruction_on(const std::string& matrix) {
 }
 
 // A product with vectors: one more link, perhaps a mismatched one, in a recurrence's chains.
-std::string Interference::product_on(const std::string& matrix) {
+std::string Interference::product_on(const std::string& matrix, Product product,
+                                     int percent_plain) {
   const int rows = shapes_.at(matrix)[0];
   const int columns = shapes_.at(matrix)[1];
   const std::string tall = name_shaped({rows}, name_shaped({1, rows}, ""));
   const std::string wide = name_shaped({columns}, name_shaped({1, columns}, ""));
-  const size_t form = structure_.index(3);
-  const char* beta = structure_.pick({"0", "1", "1", "0.5"});
+  const bool plain = structure_.percent(percent_plain);
+  const char* beta =
+      plain && product == Product::kOuterInto ? "1" : structure_.pick({"0", "1", "0", "1", "0.5"});
   const float damped = scalars_.uniform(-1, 1) / std::sqrt(static_cast<float>(rows + columns));
-  const float alpha = structure_.percent(50) ? 1 : damped;
+  const float alpha = plain ? 1 : damped;
   if (tall.empty() || wide.empty()) return "";
   const bool tall_is_row = shapes_.at(tall).size() == 2;
   const bool wide_is_row = shapes_.at(wide).size() == 2;
   const auto text = [&](const auto& a, const auto& b, const auto& c, bool ta, bool tb) {
     return fmt::format("MATMUL {} {} {} {:d} {:d} {} {} 0", a, b, c, ta, tb, alpha, beta);
   };
-  if (form == 0) return text(tall, wide, matrix, tall_is_row, !wide_is_row);
-  if (form == 1) {
+  if (product == Product::kOuterInto) return text(tall, wide, matrix, tall_is_row, !wide_is_row);
+  if (product == Product::kTimesVector) {
     return tall_is_row ? text(wide, matrix, tall, !wide_is_row, true)
                        : text(matrix, wide, tall, false, wide_is_row);
   }

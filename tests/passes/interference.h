@@ -1,6 +1,7 @@
 // Random edits that keep a tape legal but break the patterns in it, which a pass must notice.
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <string>
 #include <vector>
@@ -18,14 +19,20 @@ class Interference {
   // Edits each place in the tape with this chance.
   void disturb(Tape& tape, int percent);
   Tape random_tape(int length);
+  // Products of one kind on the matrix, which are closer together than any network has them, with
+  // other uses of their operands in between.
+  Tape broken_chain(const std::string& matrix, int length);
 
  private:
+  enum class Product : uint8_t { kOuterInto, kTimesVector, kTransposedTimesVector };
+
+  Product any_product();
   std::string any_name();
   std::string name_shaped(const Shape& shape, const std::string& otherwise);
   Instruction instruction_on(const std::string& name);
   std::string elementwise_on(const std::string& name);
   std::string matrix_instruction_on(const std::string& matrix);
-  std::string product_on(const std::string& matrix);
+  std::string product_on(const std::string& matrix, Product product, int percent_plain);
   void replace_operand(Instruction& instruction);
 
   std::map<std::string, Shape> shapes_;

@@ -76,7 +76,8 @@ Program make_program(const Recipe& recipe) {
   append(backward, network.backward());
   std::vector<Tape> phases{zeroing_tape(network, structure), network.forward(), backward};
   if (network.forward().empty()) {
-    phases = {phases[0], interference.random_tape(20), interference.random_tape(10)};
+    phases = {phases[0], interference.random_tape(20),
+              interference.broken_chain(network.weights()[0].grad(), 16)};
   }
   const int disturbance = structure.pick({0, 2, 5, 15});
   for (Tape& phase : phases) interference.disturb(phase, disturbance);

@@ -40,7 +40,8 @@ TEST_CASE("any float operand may be patched", "[runtime]") {
       for (const char* value : {"0", "0.625", "1"}) {
         // Adam's bias correction would divide by zero.
         if ((parameters[i].name == "b1" || parameters[i].name == "b2") && *value == '1') continue;
-        cases.emplace_back(OpCase(cases[0])).instruction.operands[i] = value;
+        cases.push_back(cases[0]);
+        cases.back().instruction.operands[i] = value;
       }
     }
     check_in_turn(cases);

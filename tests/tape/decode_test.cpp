@@ -21,7 +21,7 @@ class BadTapes : public CapturedLog {
   BadTapes() { executor.load(tensors); }
 
   // The tail follows a good instruction, which must not run.
-  void check_malformed(const Bytes& tail, Words words = {}) {
+  void check_malformed(const Bytes& tail, Words words = {}) const {
     Bytes tape = assemble("ZERO_GRAD x");
     tape.insert(tape.end(), tail.begin(), tail.end());
     tape.shrink_to_fit();  // So that a sanitizer sees any read past the end.
