@@ -59,6 +59,24 @@ void around_fork(void (*before)(), void (*after)()) {
   if (pthread_atfork(before, after, after) != 0) throw std::bad_alloc();
 }
 
+#ifdef __linux__
+int current_core() { return sched_getcpu(); }
+
+void leave_core(int core) {
+  cpu_set_t allowed;
+  if (core < 0 || current_core() != core || sched_getaffinity(0, sizeof allowed, &allowed) != 0) {
+    return;
+  }
+  cpu_set_t others = allowed;
+  CPU_CLR(core, &others);
+  if (sched_setaffinity(0, sizeof others, &others) == 0)
+    sched_setaffinity(0, sizeof allowed, &allowed);
+}
+#else
+int current_core() { return -1; }
+void leave_core(int /*core*/) {}
+#endif
+
 std::thread start_background_thread(std::function<void()> body) {
   const SignalsBlocked inherited_by_the_thread;
   return std::thread(std::move(body));

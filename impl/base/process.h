@@ -15,6 +15,12 @@ uint32_t fork_generation();
 // Calls `before` ahead of every fork, and `after` behind it in both processes.
 void around_fork(void (*before)(), void (*after)());
 
+// The core that this thread is on, or -1 if the system does not say.
+int current_core();
+
+// Moves this thread to another core if it is on that one. It is not pinned there.
+void leave_core(int core);
+
 // A thread that leaves the host's signals to the host's own threads.
 std::thread start_background_thread(std::function<void()> body);
 

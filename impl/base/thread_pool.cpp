@@ -2,13 +2,13 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <condition_variable>
 #include <exception>
 #include <mutex>
 #include <thread>
 #include <utility>
 
-#include "base/contention.h"
 #include "base/float_mode.h"
 #include "base/process.h"
 
@@ -29,19 +29,20 @@ void relax() {
 #endif
 }
 
-// Waits more and more politely: it spins, then offers its core, then naps.
+// Spins, and after a long while naps. It never yields: that would hand the core to any background
+// process for a whole time slice.
 class Waiter {
  public:
   void wait() {
-    if (++rounds_ < kSpinRounds) return relax();
-    const Clock::time_point now = Clock::now();
-    if (rounds_ == kSpinRounds) start_ = now;
-    waited_ = now - start_;
-    if (waited_ < microseconds(1000)) {
-      std::this_thread::yield();
+    if (waited_ < kLongestSpin) {
+      relax();
+      if (++rounds_ % kRoundsPerLook != 0) return;
     } else {
       std::this_thread::sleep_for(microseconds(50));
     }
+    const Clock::time_point now = Clock::now();
+    if (rounds_ == kRoundsPerLook) start_ = now;
+    waited_ = now - start_;
   }
 
   // Looking at another lane's claims costs its owner a cache miss, so that is put off a little.
@@ -49,7 +50,8 @@ class Waiter {
   Clock::duration waited() const { return waited_; }
 
  private:
-  static constexpr int64_t kSpinRounds = 1024;
+  static constexpr int64_t kRoundsPerLook = 256;  // at the clock
+  static constexpr microseconds kLongestSpin{500};
 
   int64_t rounds_ = 0;
   Clock::time_point start_;
@@ -62,6 +64,7 @@ struct Job {
   void* context = nullptr;  // alive only while a task is unfinished
   uint64_t base = 0;        // where the lanes' counters start
   int threads = 0;
+  int callers_core = -1;
 };
 
 // The counters only ever grow, so a worker that is still in an old job finds nothing to claim and
@@ -85,7 +88,7 @@ struct Mailbox {
 
 class ThreadPool::Crew {
  public:
-  explicit Crew(int threads) : governor_(threads), lanes_(threads), mailboxes_(threads) {}
+  explicit Crew(int threads) : lanes_(threads), mailboxes_(threads) {}
   Crew(const Crew&) = delete;
   Crew& operator=(const Crew&) = delete;
 
@@ -103,9 +106,9 @@ class ThreadPool::Crew {
   }
 
   bool run(const std::shared_ptr<const Agenda>& agenda, Task task, void* context) {
-    const int threads = start(std::min(agenda->lanes, governor_.allowed_threads(Clock::now())));
+    const int threads = start(agenda->lanes);
     if (threads == 1) return false;
-    const Job job{agenda, task, context, next_base_, threads};
+    const Job job{agenda, task, context, next_base_, threads, current_core()};
     next_base_ += *std::ranges::max_element(agenda->task_ends.end() - agenda->lanes,
                                             agenda->task_ends.end()) +
                   1;
@@ -153,13 +156,15 @@ class ThreadPool::Crew {
              waiter.waited() < kStayAwake) {
         waiter.wait();
       }
-      if (waiter.waited() > 3 * kStayAwake) governor_.report_lost(waiter.waited());
+
       {
         std::unique_lock lock(mailbox.mutex);
         mailbox.woken.wait(lock, [&] { return mailbox.closed || mailbox.job.base != job.base; });
         if (mailbox.closed) return;
         job = std::move(mailbox.job);
       }
+      // The system often wakes a thread on its waker's core, and is slow to move it.
+      leave_core(job.callers_core);
       work(job, thread);
     }
   }
@@ -179,8 +184,8 @@ class ThreadPool::Crew {
   void work(const Job& job, int thread) {
     const Agenda& agenda = *job.agenda;
     bool stole_last_time = false;
-    for (size_t stage = 0; stage < agenda.patience.size(); ++stage) {
-      const uint32_t* ends = &agenda.task_ends[stage * agenda.lanes];
+    for (size_t stage = 0; stage < agenda.task_ends.size(); stage += agenda.lanes) {
+      const uint32_t* ends = &agenda.task_ends[stage];
       for (int lane = thread; lane < agenda.lanes; lane += job.threads) {
         while (run_next(job, lane, job.base + ends[lane], thread)) {
         }
@@ -202,11 +207,9 @@ class ThreadPool::Crew {
           }
         }
       }
-      if (waiter.waited() > agenda.patience[stage]) governor_.report_lost(waiter.waited());
     }
   }
 
-  ContentionGovernor governor_;
   std::vector<Lane> lanes_;
   std::vector<Mailbox> mailboxes_;  // the caller's is unused
   alignas(kApart) uint64_t next_base_ = 1;

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <chrono>
 #include <cstdint>
 #include <memory>
 #include <vector>
@@ -14,8 +13,6 @@ struct Agenda {
   int lanes = 1;
   // For each stage and then lane: how many of the lane's tasks lie in stages up to this one.
   std::vector<uint32_t> task_ends;
-  // For each stage: a wait longer than this means that a thread has lost its core.
-  std::vector<std::chrono::nanoseconds> patience;
 };
 
 // Workers that are started when first needed, woken once an agenda, and asleep when idle.
@@ -31,7 +28,7 @@ class ThreadPool {
   ~ThreadPool();
 
   // Runs every task, the caller taking part. Returns false, having run none, if no worker can be
-  // had or other work is taking the cores.
+  // started.
   bool run(const std::shared_ptr<const Agenda>& agenda, Task task, void* context) noexcept;
 
  private:

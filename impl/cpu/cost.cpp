@@ -47,6 +47,8 @@ class Estimator {
                 {Cut{}, cut(1, 4 * kLineFloats)}};
       case kGemm:
         return product();
+      case kLayeredGemm:
+        return layered_product();
       case kLoadBlock:
         return {2 * kMoveNs * size(2), true, {Cut{}, Cut{operands({2}), kLineFloats}}};
       case kStoreBlock:
@@ -120,9 +122,16 @@ class Estimator {
     const double read_b = size(1) * kMoveNs;
     const int32_t col_granule =
         c.rows == 1 ? kLineFloats : std::max(target_.tile_cols, kLineFloats);
-    return {multiply_adds(c.rows, c.cols, a.cols) + read_a + read_b + size(3) * kMoveNs,
+    return {multiply_adds(a.rows, c.cols, a.cols) + read_a + read_b + size(3) * kMoveNs,
             false,
             {Cut{operands({0, 3}), 1, 2 * read_b}, Cut{operands({1, 3}), col_granule, 2 * read_a}}};
+  }
+
+  Cost layered_product() const {
+    const int32_t layer_rows = node_.views[0].rows;
+    Cost cost = product();
+    cost.cuts[0] = {operands({3}), layer_rows, 0, operands({0, 1})};
+    return cost;
   }
 
   Cost convolution() const {

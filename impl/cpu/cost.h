@@ -13,6 +13,7 @@ struct Cut {
   uint8_t tied = 0;  // bit i: operand i is cut along the same axis; 0 if it cannot be cut
   int32_t granule = 1;
   double repeated_ns = 0;  // work that every part does again
+  uint8_t shared_out = 0;  // operands that are not tied, but of which each part reads its own share
 };
 
 // Rough figures for a 4 GHz core. They steer the schedule and never change a result.

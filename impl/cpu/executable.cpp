@@ -14,6 +14,8 @@
 namespace capstan::cpu {
 namespace {
 
+using Clock = std::chrono::steady_clock;
+
 // More than this goes back to the system after a run.
 constexpr size_t kKeptTemporaryBytes = 16 << 20;
 
@@ -24,7 +26,8 @@ class CpuExecutable final : public Executable {
         windows_(program.windows),
         groups_(schedule.groups),
         temporaries_(lay_out_temporaries(program, schedule)),
-        threads_(schedule.threads) {
+        threads_(schedule.threads),
+        alone_ns_(schedule.alone_ns) {
     size_t view_count = 0;
     for (const Node& node : program.nodes) view_count += node.operand_count;
     views_.reserve(view_count);  // calls point into it
@@ -51,8 +54,11 @@ class CpuExecutable final : public Executable {
                            [&](size_t offset) { return block + offset; });
     if (machine_.poison) poison();
     const KernelFloatMode float_mode;
-    Run run{this, &frame};
-    if (threads_ == 1 || !machine_.pool.run(lanes_.agenda, run_task, &run)) run_alone(frame);
+    if (threads_ == 1) {
+      run_alone(frame);
+    } else {
+      run_the_faster_way(frame);
+    }
     if (machine_.temporaries.bytes() > kKeptTemporaryBytes) machine_.temporaries = HostMemory();
   }
 
@@ -136,7 +142,6 @@ class CpuExecutable final : public Executable {
   // Takes `count` parts, as one, through the group's calls.
   void run_parts(const Group& group, int32_t first, int32_t count, const Context& context,
                  std::span<int64_t> times) const {
-    using Clock = std::chrono::steady_clock;
     Clock::time_point start = times.empty() ? Clock::time_point() : Clock::now();
     for (int32_t index = group.first; index < group.first + group.count; ++index) {
       const Call& call = calls_[index];
@@ -161,6 +166,15 @@ class CpuExecutable final : public Executable {
     }
   }
 
+  void run_the_faster_way(const Frame& frame) {
+    const bool shares = machine_.sharing.shares(this, threads_);
+    const Clock::time_point start = Clock::now();
+    Run run{this, &frame};
+    if (!shares || !machine_.pool.run(lanes_.agenda, run_task, &run)) run_alone(frame);
+    const std::chrono::duration<double, std::nano> taken = Clock::now() - start;
+    machine_.sharing.record(taken.count(), alone_ns_);
+  }
+
   void run_alone(const Frame& frame) const {
     const Context context = context_of(frame, 0);
     for (const Group& group : groups_) {
@@ -181,6 +195,7 @@ class CpuExecutable final : public Executable {
   Lanes lanes_;
   TemporaryLayout temporaries_;
   int threads_;
+  double alone_ns_;
 };
 
 }  // namespace

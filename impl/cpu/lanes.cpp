@@ -10,7 +10,6 @@ namespace {
 
 // Long enough to hide the cost of claiming it, short enough for an idle thread to help.
 constexpr double kTaskNs = 4000;
-constexpr double kLeastPatienceNs = 500e3;
 
 class Dealer {
  public:
@@ -43,8 +42,6 @@ class Dealer {
       end_task(lane);
       agenda_.task_ends.push_back(static_cast<uint32_t>(tasks_[lane].starts.size() - 1));
     }
-    const double patience = kLeastPatienceNs + 2 * std::ranges::max(loads_);
-    agenda_.patience.emplace_back(static_cast<int64_t>(std::min(patience, 1e15)));
   }
 
   void deal_group(int32_t index) {

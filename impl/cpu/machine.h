@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "base/thread_pool.h"
 #include "cpu/call.h"
+#include "cpu/sharing_policy.h"
 
 namespace capstan::cpu {
 
@@ -13,6 +14,7 @@ struct Machine {
   const Target& target;
   bool poison;
   ThreadPool pool;
+  SharingPolicy sharing;
   HostMemory temporaries;
   std::vector<HostMemory> workspaces;  // one a thread
 };

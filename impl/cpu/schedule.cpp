@@ -17,8 +17,12 @@ constexpr double kCallNs = 6;
 constexpr double kBarrierNs = 150;
 constexpr double kWakeNs = 1500;         // what a plan pays to use threads at all
 constexpr double kSmallestPartNs = 100;  // of a group that a node starts
-constexpr double kRemoteNs = 0.06;       // extra, for an element in another core's cache
-constexpr double kColdNs = 0.03;         // extra, for one that has left this core's cache
+// Extra for an element that two cores use. Reading it is cheap; what costs is that the next write
+// has to take it back from the reader.
+constexpr double kRemoteNs = 0.12;
+constexpr int32_t kOverfetched = 256;
+constexpr double kSharedOutElements = 4096;
+constexpr double kColdNs = 0.03;  // extra, for one that has left this core's cache
 constexpr double kCacheElements = 64 << 10;
 // A streaming part of this length fits in the cache; a longer part of any kind would leave the
 // other threads waiting for a slow one.
@@ -46,7 +50,12 @@ class Scheduler {
         threads_(threads),
         fuse_(fuse),
         hazards_(program.slots.size()),
-        touched_(program.slots.size()) {}
+        touched_(program.slots.size()),
+        uses_(program.slots.size()) {
+    for (const Node& node : program.nodes) {
+      for (const View& input : node.inputs()) ++uses_[input.slot];
+    }
+  }
 
   Schedule run() {
     placements_.reserve(program_.nodes.size());
@@ -87,6 +96,11 @@ class Scheduler {
 
   static bool same_owners(const Mark& a, const Mark& b) {
     return (a.whole && b.whole) || (a.band.step != 0 && a.band == b.band);
+  }
+
+  // Both share the slot out in order, so each thread has about the same elements.
+  static bool nearly_same_owners(const Mark& a, const Mark& b) {
+    return a.band.step != 0 && b.band.step != 0 && a.band.period == 0 && b.band.period == 0;
   }
 
   Mark later_of(const Mark& a, Mark b) {
@@ -178,25 +192,54 @@ class Scheduler {
     return cost_.ns * share + cut.repeated_ns * (1 - share) + row_ns + kCallNs;
   }
 
+  // What one thread loses to data that is not in its cache.
+  double traffic_ns(const Node& node, const Split& split, int32_t stage) const {
+    const int busy = std::min(split.parts, threads_);
+    const double foreign = 1 - 1.0 / threads_;
+    double ns = 0;
+    unsigned produced = 0;
+    for (const Conflict& conflict : conflicts_) {
+      if (!conflict.brings_data) continue;
+      produced |= 1U << conflict.operand;
+      const Mark mark = mark_of(node, conflict.operand, split);
+      const double mine = mark.band.step != 0 ? conflict.elements / busy : conflict.elements;
+      if (!same_owners(conflict.mark, mark) && !nearly_same_owners(conflict.mark, mark)) {
+        ns += mine * foreign * kRemoteNs;
+      } else if (conflict.mark.stage != stage && mine > kCacheElements) {
+        ns += mine * kColdNs;
+      }
+    }
+    if (threads_ == 1) return ns;
+    for (int operand = 0; operand < node.operand_count; ++operand) {
+      const View& view = node.views[operand];
+      const Band band = mark_of(node, operand, split).band;
+      const double size = std::min<double>(view.elements(), view.end() - view.offset);
+      const double uses = operand < node.input_count ? uses_[view.slot] : 1;
+      // The CPU prefetches past the end of each short run, into the next thread's.
+      if (band.period != 0) {
+        ns +=
+            size / band.period * std::min(band.period - band.step, kOverfetched) * kRemoteNs / uses;
+      }
+      // Other plans will have left a large tensor shared out among the threads in order.
+      const bool in_order =
+          (band.step != 0 && band.period == 0) ||
+          (split.parts > 1 && (cost_.cuts[split.axis].shared_out >> operand & 1) != 0);
+      if ((produced >> operand & 1) == 0 && !in_order && size >= kSharedOutElements) {
+        ns += (band.step != 0 ? size / busy : size) * foreign * kRemoteNs / uses;
+      }
+    }
+    return ns;
+  }
+
   void consider(const Node& node, const Split& split, bool starts_group) {
     Placement placement{split, top_stage_, 0, part_ns(node, split), 0};
-    const int busy = std::min(split.parts, threads_);
+
     for (const Conflict& conflict : conflicts_) {
       const bool local = conflict.mark.group != Mark::kSeveral &&
                          same_owners(conflict.mark, mark_of(node, conflict.operand, split));
       if (conflict.mark.stage == top_stage_ && !local) placement.stage = top_stage_ + 1;
     }
-    double fetch_ns = 0;
-    for (const Conflict& conflict : conflicts_) {
-      if (!conflict.brings_data) continue;
-      const Mark mark = mark_of(node, conflict.operand, split);
-      const double mine = mark.band.step != 0 ? conflict.elements / busy : conflict.elements;
-      if (threads_ > 1 && !same_owners(conflict.mark, mark)) {
-        fetch_ns += mine * kRemoteNs / 2;
-      } else if (conflict.mark.stage != placement.stage && mine > kCacheElements) {
-        fetch_ns += mine * kColdNs;
-      }
-    }
+    const double fetch_ns = traffic_ns(node, split, placement.stage);
     const double rounds = static_cast<double>(divide_up(split.parts, threads_));
     const double longest = cost_.streams ? 4 * kStreamingPartNs : 2 * kLongestPartNs;
     const double oversize = placement.part_ns <= longest ? 1 : cost_.streams ? 1.25 : 1.04;
@@ -262,6 +305,7 @@ class Scheduler {
   bool fuse_;
   Hazards<Mark> hazards_;
   std::vector<bool> touched_;
+  std::vector<int32_t> uses_;  // how many nodes read each slot
   std::vector<Placement> placements_;
   int32_t last_stage_ = 0;
 
@@ -296,7 +340,9 @@ Schedule make_schedule(const Program& program, const Target& target, int threads
   threads = static_cast<int>(std::min<double>(threads, alone_ns / (2 * kWakeNs)));
   if (threads > 1) {
     Schedule shared = Scheduler(program, target, threads, fuse).run();
-    if (estimated_ns(shared) < 0.9 * alone_ns) return shared;
+    shared.alone_ns = alone_ns;
+    // The estimate is rough, so a doubtful case is left for SharingPolicy to measure.
+    if (estimated_ns(shared) < 1.5 * alone_ns) return shared;
   }
   return Scheduler(program, target, 1, fuse).run();
 }

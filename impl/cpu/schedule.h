@@ -28,6 +28,7 @@ struct Group {
 
 struct Schedule {
   int threads = 1;
+  double alone_ns = 0;         // the estimate for one thread
   std::vector<Split> splits;   // by node
   std::vector<int32_t> order;  // of the nodes: by stage, then by group
   std::vector<Group> groups;   // in the same order

@@ -35,6 +35,7 @@ PrimitiveTraits traits_of(Primitive primitive) {
     case kSumColumns: return {.name = "SumColumns"};
     case kTranspose: return {.name = "Transpose"};
     case kGemm: return {.name = "Gemm"};
+    case kLayeredGemm: return {.name = "LayeredGemm"};
     case kLoadBlock: return {.name = "LoadBlock"};
     case kStoreBlock: return {.name = "StoreBlock", .scatters = true};
     case kGather: return {.name = "Gather"};

@@ -12,6 +12,7 @@ enum class Primitive : uint8_t {
   kSumColumns,              // formula's inputs, divisor -> y [1,cols]
   kTranspose,               // x, in y's shape with row stride 1 -> y
   kGemm,                    // a, b, alpha -> c; a and b each have a stride of 1, c a column stride
+  kLayeredGemm,             // a, b, alpha -> c [layers*m,n]: layer l uses the l-th band of b's rows
   kLoadBlock,               // data, index (int) -> y
   kStoreBlock,              // x, index (int) -> data
   kGather,                  // ids [n,digits], base (int), table -> y [n,cols]

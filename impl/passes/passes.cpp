@@ -18,7 +18,9 @@ struct Pass {
 constexpr std::array kPasses{
     Pass{"dead_code", &Passes::dead_code, remove_dead_code},
     Pass{"merge_updates", &Passes::merge_updates, merge_updates},
+    Pass{"split_joins", &Passes::split_joins, split_joins},
     Pass{"batch_products", &Passes::batch_products, batch_products},
+    Pass{"split_depth", &Passes::split_depth, split_depth},
     Pass{"zero_bits", &Passes::zero_bits, elide_zeros},
     Pass{"fuse", &Passes::fuse, nullptr},
 };

@@ -11,7 +11,9 @@ namespace capstan {
 struct Passes {
   bool dead_code = true;
   bool merge_updates = true;
+  bool split_joins = true;
   bool batch_products = true;
+  bool split_depth = true;
   bool zero_bits = true;
   bool fuse = true;  // done by the back end, as it schedules
 
@@ -28,9 +30,17 @@ void remove_dead_code(Program& program);
 // gradient, into one product of their stacked factors.
 void merge_updates(Program& program);
 
+// Cuts a product with a joined vector, such as an RNN's state and input, at the joint, so that the
+// half which does not wait for the step before can be batched.
+void split_joins(Program& program);
+
 // Turns independent products of vectors with one matrix, such as an unrolled RNN's input
 // projections, into one matrix product.
 void batch_products(Program& program);
+
+// Turns a product of a few rows with a large matrix into a sum of products with bands of its rows.
+// A thread can then keep its band of a weight to itself through forward, backward and update.
+void split_depth(Program& program);
 
 // Replaces storing zeros by knowing them: the first accumulation then writes without reading.
 void elide_zeros(Program& program);

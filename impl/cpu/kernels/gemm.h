@@ -32,8 +32,10 @@ void multiply_tiled(const Product& product, float* workspace);
 void multiply_by_dots(const Product& product, float* workspace);
 // A single row of a weights the contiguous rows of b.
 void multiply_row(const Product& product, float* workspace);
-// The same for a b of so few columns that it takes several rows at once to keep the CPU busy.
-void multiply_row_narrow(const Product& product, float* workspace);
+// The same, for a b of up to three vectors' width.
+void multiply_short_row(const Product& product, float* workspace);
+// A column times a contiguous row.
+void multiply_outer(const Product& product, float* workspace);
 
 // Stores alpha * sum, added to the old value or to zero.
 template <class Lanes>

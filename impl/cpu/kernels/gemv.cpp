@@ -1,125 +1,178 @@
-// Products that use each element of b only once or twice, and so do not pack it.
+// Products that use each element of b only once or twice, and so do not pack it. They are bound by
+// the caches, which deliver most when asked for a few sequential streams that lie far apart.
 #include "cpu/kernels/gemm.h"
 #include "cpu/kernels/quads.h"
 
 namespace capstan::cpu::CAPSTAN_TARGET {
 namespace {
 
-constexpr int kDots = 8;  // enough independent sums to hide the latency of a multiply-add
-// Sums are handed over to c after this many terms a lane, so long ones lose little.
-constexpr Index kLongestRun = 1024;
+constexpr int kStreams = 4;
+// Sums are handed over to c after this many terms, so long ones lose little.
+constexpr Index kLongestRun = 4096;
 
-// The dot products of x with `count` rows, each `stride` after the last.
-template <bool kFull>
-HWY_INLINE void dots(const float* x, const float* rows, Index stride, Index depth, Index count,
-                     float alpha, bool adds, float* out) {
-  V sums[kDots];
-  const float* row[kDots];
-  CAPSTAN_UNROLL
-  for (int n = 0; n < kDots; ++n) {
-    sums[n] = 0.0F;
-    row[n] = rows + (kFull ? n : lesser(n, count - 1)) * stride;
-  }
+// alpha times the dot products of x with four rows, added to `old`.
+HWY_INLINE hn::Vec<Quad> four_dots(const float* x, const float* const (&rows)[kStreams],
+                                   Index depth, float alpha, hn::Vec<Quad> old) {
+  V sums[kStreams] = {0.0F, 0.0F, 0.0F, 0.0F};
   for_each_vector(depth, [&](auto lanes, Index k) CAPSTAN_INLINE {
     const V factor = lanes.load(x + k);
     CAPSTAN_UNROLL
-    for (int n = 0; n < kDots; ++n) sums[n] = fma(factor, lanes.load(row[n] + k), sums[n]);
+    for (int n = 0; n < kStreams; ++n) sums[n] = fma(factor, lanes.load(rows[n] + k), sums[n]);
   });
-  const Quad quad;
-  float spare[kDots] = {};
-  float* const target = kFull ? out : spare;
-  for (Index n = 0; !kFull && adds && n < count; ++n) spare[n] = out[n];
-  CAPSTAN_UNROLL
-  for (int n = 0; n < kDots; n += 4) {
-    const auto four = sums_of_four(sums[n], sums[n + 1], sums[n + 2], sums[n + 3]);
-    const auto old = adds ? hn::LoadU(quad, target + n) : hn::Zero(quad);
-    hn::StoreU(hn::MulAdd(hn::Set(quad, alpha), four, old), quad, target + n);
-  }
-  for (Index n = 0; !kFull && n < count; ++n) out[n] = spare[n];
+  return hn::MulAdd(hn::Set(Quad(), alpha), sums_of_four(sums[0], sums[1], sums[2], sums[3]), old);
 }
 
-// kVectors of c, with kWays rows of b in flight. Only the last vector may be partial.
-template <int kVectors, int kWays>
-HWY_NOINLINE void weigh_rows(const float* weights, const Matrix& b, float alpha, bool adds,
-                             float* out) {
-  const SomeLanes last(b.cols - Index{kVectors - 1} * kLanes);
-  V sums[kWays][kVectors];
+// Columns [first, first + 4 * apart) of c, taking four that are `apart` at a time. Those past the
+// end repeat the last.
+HWY_INLINE void spread_dots(const Product& p, Index first, Index apart) {
+  for (Index j = first; j < first + apart; ++j) {
+    Index at[kStreams];
+    const float* rows[kStreams];
+    CAPSTAN_UNROLL
+    for (int n = 0; n < kStreams; ++n) {
+      at[n] = lesser(j + n * apart, p.c.cols - 1);
+      rows[n] = p.b.at(0, at[n]);
+    }
+    for (Index i = 0; i < p.c.rows; ++i) {
+      float* const out = p.c.row(i);
+      const auto old = [&](int n) { return p.adds ? out[at[n]] : 0.0F; };
+      float four[kStreams] = {old(0), old(1), old(2), old(3)};
+      hn::StoreU(four_dots(p.a.row(i), rows, p.a.cols, p.alpha, hn::LoadU(Quad(), four)), Quad(),
+                 four);
+      CAPSTAN_UNROLL
+      for (int n = 0; n < kStreams; ++n) out[at[n]] = four[n];
+    }
+  }
+}
+
+// The first `count` columns of c, four neighbours at a time.
+HWY_INLINE void adjacent_dots(const Product& p, Index count) {
+  const Index stride = p.b.col_stride;
+  for (Index i = 0; i < p.c.rows; ++i) {
+    const float* const x = p.a.row(i);
+    float* const out = p.c.row(i);
+    const float* row = p.b.data;
+    for (Index j = 0; j < count; j += kStreams, row += kStreams * stride) {
+      const auto old = p.adds ? hn::LoadU(Quad(), out + j) : hn::Zero(Quad());
+      const auto four = four_dots(x, {row, row + stride, row + 2 * stride, row + 3 * stride},
+                                  p.a.cols, p.alpha, old);
+      hn::StoreU(four, Quad(), out + j);
+    }
+  }
+}
+
+// Calls run(product) for each stretch of the depth.
+template <class Run>
+HWY_INLINE void in_runs(const Product& p, Run run) {
+  for (Index k = 0; k < p.a.cols; k += kLongestRun) {
+    const Index depth = lesser(kLongestRun, p.a.cols - k);
+    run(Product{p.a.block(0, k, p.a.rows, depth), p.b.block(k, 0, depth, p.b.cols), p.c, p.alpha,
+                p.adds || k > 0});
+  }
+}
+
+// Adds each of b's rows, weighted, to the sums in `totals`.
+HWY_INLINE void weigh_rows(const float* weights, const Matrix b, float* totals) {
+  const Index apart = b.rows / kStreams;
+  for (Index k = 0; k < apart; ++k) {
+    V weight[kStreams];
+    CAPSTAN_UNROLL
+    for (int n = 0; n < kStreams; ++n) weight[n] = weights[k + n * apart];
+    for_each_vector(b.cols, [&](auto lanes, Index j) CAPSTAN_INLINE {
+      V sum = weight[0] * lanes.load(b.row(k) + j);
+      CAPSTAN_UNROLL
+      for (int n = 1; n < kStreams; ++n)
+        sum = fma(weight[n], lanes.load(b.row(k + n * apart) + j), sum);
+      AllLanes::store(AllLanes::load(totals + j) + sum, totals + j);
+    });
+  }
+  for (Index k = kStreams * apart; k < b.rows; ++k) {
+    for_each_vector(b.cols, [&](auto lanes, Index j) CAPSTAN_INLINE {
+      AllLanes::store(fma(weights[k], lanes.load(b.row(k) + j), AllLanes::load(totals + j)),
+                      totals + j);
+    });
+  }
+}
+
+// The same with the sums in registers, for rows of kVectors. Only the last may be partial.
+template <int kVectors>
+HWY_INLINE void weigh_short_rows(const Product& p) {
+  const SomeLanes last(p.b.cols - Index{kVectors - 1} * kLanes);
+  V sums[kStreams][kVectors];
   CAPSTAN_UNROLL
-  for (int n = 0; n < kWays * kVectors; ++n) sums[n / kVectors][n % kVectors] = 0.0F;
+  for (int n = 0; n < kStreams * kVectors; ++n) sums[n / kVectors][n % kVectors] = 0.0F;
   const auto add_row = [&](Index k, V(&into)[kVectors]) CAPSTAN_INLINE {
-    const V weight = weights[k];
-    const float* const row = b.row(k);
+    const V weight = p.a.data[k];
     CAPSTAN_UNROLL
     for (int n = 0; n < kVectors; ++n) {
-      const float* const from = row + n * kLanes;
+      const float* const from = p.b.row(k) + n * kLanes;
       into[n] = fma(weight, n + 1 < kVectors ? AllLanes::load(from) : last.load(from), into[n]);
     }
   };
-  Index k = 0;
-  for (; k + kWays <= b.rows; k += kWays) {
+  const Index apart = p.b.rows / kStreams;
+  for (Index k = 0; k < apart; ++k) {
     CAPSTAN_UNROLL
-    for (int way = 0; way < kWays; ++way) add_row(k + way, sums[way]);
+    for (int n = 0; n < kStreams; ++n) add_row(k + n * apart, sums[n]);
   }
-  for (; k < b.rows; ++k) add_row(k, sums[0]);
+  for (Index k = kStreams * apart; k < p.b.rows; ++k) add_row(k, sums[0]);
   CAPSTAN_UNROLL
   for (int n = 0; n < kVectors; ++n) {
-    CAPSTAN_UNROLL
-    for (int way = 1; way < kWays; ++way) sums[0][n] = sums[0][n] + sums[way][n];
-    if (n + 1 < kVectors) {
-      finish(AllLanes(), sums[0][n], alpha, adds, out + n * kLanes);
-    } else {
-      finish(last, sums[0][n], alpha, adds, out + n * kLanes);
-    }
-  }
-}
-
-using RowKernel = void (*)(const float*, const Matrix&, float, bool, float*);
-
-// `kernels` has one entry for each width in vectors.
-template <size_t kWidest>
-HWY_INLINE void sweep(const Product& p, Index run, const RowKernel (&kernels)[kWidest]) {
-  constexpr Index kStrip = kWidest * kLanes;
-  for (Index k = 0; k < p.b.rows; k += run) {
-    for (Index j = 0; j < p.b.cols; j += kStrip) {
-      const Matrix block = p.b.block(k, j, lesser(run, p.b.rows - k), lesser(kStrip, p.b.cols - j));
-      kernels[pieces(block.cols, kLanes) - 1](p.a.data + k, block, p.alpha, p.adds || k > 0,
-                                              p.c.data + j);
-    }
+    const V sum = (sums[0][n] + sums[1][n]) + (sums[2][n] + sums[3][n]);
+    finish(n + 1 < kVectors ? SomeLanes(kLanes) : last, sum, p.alpha, p.adds,
+           p.c.data + n * kLanes);
   }
 }
 
 }  // namespace
 
 HWY_FLATTEN void multiply_by_dots(const Product& product, float* /*workspace*/) {
-  const Product p = product;
-  constexpr Index kRun = kLongestRun * 4;
-  for (Index k = 0; k < p.a.cols; k += kRun) {
-    const Index depth = lesser(kRun, p.a.cols - k);
-    const bool adds = p.adds || k > 0;
-    for (Index j = 0; j < p.c.cols; j += kDots) {
-      const Index count = lesser(kDots, p.c.cols - j);
-      const float* const columns = p.b.at(k, j);
-      for (Index i = 0; i < p.c.rows; ++i) {
-        const float* const x = p.a.row(i) + k;
-        float* const out = p.c.row(i) + j;
-        if (count == kDots) {
-          dots<true>(x, columns, p.b.col_stride, depth, count, p.alpha, adds, out);
-        } else {
-          dots<false>(x, columns, p.b.col_stride, depth, count, p.alpha, adds, out);
-        }
-      }
+  in_runs(product, [](const Product& p) CAPSTAN_INLINE {
+    const Index fours = p.c.cols / kStreams;
+    // Short rows make one stream by themselves.
+    if (p.b.col_stride <= 64) {
+      adjacent_dots(p, kStreams * fours);
+    } else {
+      spread_dots(p, 0, fours);
     }
+    if (p.c.cols % kStreams != 0) spread_dots(p, kStreams * fours, 1);
+  });
+}
+
+HWY_FLATTEN void multiply_row(const Product& product, float* workspace) {
+  constexpr Index kStrip = 4096;  // of sums that stay in the first-level cache
+  in_runs(product, [&](const Product& p) CAPSTAN_INLINE {
+    for (Index left = 0; left < p.b.cols; left += kStrip) {
+      const Index width = lesser(kStrip, p.b.cols - left);
+      fill_floats(workspace, pieces(width, kLanes) * kLanes, 0);
+      weigh_rows(p.a.data, p.b.block(0, left, p.b.rows, width), workspace);
+      for_each_vector(width, [&](auto lanes, Index j) CAPSTAN_INLINE {
+        finish(lanes, AllLanes::load(workspace + j), p.alpha, p.adds, p.c.data + left + j);
+      });
+    }
+  });
+}
+
+HWY_FLATTEN void multiply_short_row(const Product& product, float* /*workspace*/) {
+  in_runs(product, [](const Product& p) CAPSTAN_INLINE {
+    if (p.b.cols <= kLanes) return weigh_short_rows<1>(p);
+    if (p.b.cols <= 2 * kLanes) return weigh_short_rows<2>(p);
+    weigh_short_rows<3>(p);
+  });
+}
+
+HWY_FLATTEN void multiply_outer(const Product& product, float* /*workspace*/) {
+  const Product p = product;
+  // A short row's loop is over before it has paid for itself, so there the rows go inside.
+  const Index band = p.c.cols <= 4 * kLanes ? 32 : 1;
+  for (Index top = 0; top < p.c.rows; top += band) {
+    const Index bottom = lesser(top + band, p.c.rows);
+    for_each_vector(p.c.cols, [&](auto lanes, Index j) CAPSTAN_INLINE {
+      const V factor = lanes.load(p.b.data + j);
+      for (Index i = top; i < bottom; ++i) {
+        finish(lanes, factor * *p.a.row(i), p.alpha, p.adds, p.c.row(i) + j);
+      }
+    });
   }
-}
-
-void multiply_row(const Product& product, float* /*workspace*/) {
-  // Long rows are taken a few at a time, so that each is a stream that the CPU prefetches.
-  const Index run = product.b.row_stride > 256 ? 16 : kLongestRun;
-  sweep(product, run, {weigh_rows<1, 2>, weigh_rows<2, 2>, weigh_rows<3, 2>, weigh_rows<4, 2>});
-}
-
-void multiply_row_narrow(const Product& product, float* /*workspace*/) {
-  sweep(product, kLongestRun, {weigh_rows<1, 4>, weigh_rows<2, 4>});
 }
 
 }  // namespace capstan::cpu::CAPSTAN_TARGET

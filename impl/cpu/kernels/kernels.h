@@ -10,6 +10,7 @@ Kernel sum_kernel(Primitive primitive, Formula formula);
 // One for each of the other primitives: see ir/primitive.h for their operands.
 void transpose(const Part& part);
 void gemm(const Part& part);
+void layered_gemm(const Part& part);
 void load_block(const Part& part);
 void store_block(const Part& part);
 void gather(const Part& part);

@@ -64,7 +64,11 @@ HWY_INLINE V max(V a, V b) { return hn::Max(a.raw, b.raw); }
 
 HWY_INLINE float first_lane(V x) { return hn::GetLane(x.raw); }
 HWY_INLINE float sum_of_lanes(V x) { return hn::GetLane(hn::SumOfLanes(Floats(), x.raw)); }
-HWY_INLINE float max_of_lanes(V x) { return hn::GetLane(hn::MaxOfLanes(Floats(), x.raw)); }
+// Highway's portable version starts from the lowest finite float, not from minus infinity.
+HWY_INLINE float max_of_lanes(V x) {
+  if (HWY_TARGET == HWY_EMU128 && hn::AllTrue(Floats(), x == -kInfinity)) return -kInfinity;
+  return hn::GetLane(hn::MaxOfLanes(Floats(), x.raw));
+}
 
 // A vector of uint32.
 struct Bits {

@@ -34,9 +34,23 @@ HWY_FLATTEN void sum_columns(const Part& part) {
   constexpr Index kStrip = 2048;  // columns whose totals stay in the first-level cache
   constexpr Index kBand = 16;     // rows added in a register: few enough streams to prefetch
   const Matrix inputs[] = {part[kInput]...};
-  const V divisor = part.scalar(sizeof...(kInput));
+  const float divisor = part.scalar(sizeof...(kInput));
   const Matrix y = part[sizeof...(kInput) + 1];
   const Merge merge = part.merge();
+  const auto sum_band = [&](auto lanes, Index top, Index j) CAPSTAN_INLINE {
+    V sum = 0.0F;
+    for (Index i = top; i < lesser(top + kBand, inputs[0].rows); ++i) {
+      sum = sum + F::apply(inputs[kInput].load(lanes, i, j)...);
+    }
+    return sum;
+  };
+  const auto finish = [&](auto lanes, V sum, Index j) CAPSTAN_INLINE {
+    merge_into(merge, lanes, divisor == 1 ? sum : sum / divisor, y.data + j);
+  };
+  if (inputs[0].rows <= kBand) {
+    return for_each_vector(y.cols, [&](auto lanes, Index j)
+                                       CAPSTAN_INLINE { finish(lanes, sum_band(lanes, 0, j), j); });
+  }
   float* const totals = part.context.workspace;
   float* const excess = totals + kStrip + kLanes;
   for (Index left = 0; left < y.cols; left += kStrip) {
@@ -44,17 +58,12 @@ HWY_FLATTEN void sum_columns(const Part& part) {
     fill_floats(totals, pieces(width, kLanes) * kLanes, 0);
     fill_floats(excess, pieces(width, kLanes) * kLanes, 0);
     for (Index top = 0; top < inputs[0].rows; top += kBand) {
-      const Index bottom = lesser(top + kBand, inputs[0].rows);
       for_each_vector(width, [&](auto lanes, Index j) CAPSTAN_INLINE {
-        V sum = 0.0F;
-        for (Index i = top; i < bottom; ++i) {
-          sum = sum + F::apply(inputs[kInput].load(lanes, i, left + j)...);
-        }
-        add_compensated(sum, totals + j, excess + j);
+        add_compensated(sum_band(lanes, top, left + j), totals + j, excess + j);
       });
     }
     for_each_vector(width, [&](auto lanes, Index j) CAPSTAN_INLINE {
-      merge_into(merge, lanes, AllLanes::load(totals + j) / divisor, y.data + left + j);
+      finish(lanes, AllLanes::load(totals + j), left + j);
     });
   }
 }

@@ -13,6 +13,7 @@ Kernel kernel_for(Primitive primitive, Formula formula) {
     case kSumColumns: return sum_kernel(primitive, formula);
     case kTranspose: return kernel<transpose>;
     case kGemm: return kernel<gemm>;
+    case kLayeredGemm: return kernel<layered_gemm>;
     case kLoadBlock: return kernel<load_block>;
     case kStoreBlock: return kernel<store_block>;
     case kGather: return kernel<gather>;

@@ -1,0 +1,91 @@
+#include "cpu/kernels/gemm_tile.h"
+
+#include <utility>
+
+namespace capstan::cpu::CAPSTAN_TARGET {
+namespace {
+
+template <int kRows, int kVectors, bool kPacks>
+HWY_NOINLINE void multiply_tile(const Tile& tile) {
+  const SomeLanes last(tile.last_lanes);
+  V sums[kRows][kVectors];
+  CAPSTAN_UNROLL
+  for (int n = 0; n < kRows * kVectors; ++n) {
+    sums[n / kVectors][n % kVectors] = 0.0F;
+    if (n % kVectors * kLanes % 16 == 0) {
+      __builtin_prefetch(tile.c + n / kVectors * tile.c_stride + n % kVectors * kLanes, 1);
+    }
+  }
+  const float* a = tile.a;
+  const float* b = tile.b;
+  const float* ahead = tile.ahead;
+  float* packed = tile.packed;
+  const Index a_row_stride = tile.a_row_stride;
+  const Index a_col_stride = tile.a_col_stride;
+  const Index b_stride = tile.b_stride;
+  const Index ahead_stride = tile.ahead_stride;
+  Index steps = tile.depth;
+  do {
+    V row[kVectors];
+    CAPSTAN_UNROLL
+    for (int n = 0; n < kVectors; ++n) {
+      row[n] =
+          kPacks && n + 1 == kVectors ? last.load(b + n * kLanes) : AllLanes::load(b + n * kLanes);
+      if constexpr (kPacks) AllLanes::store(row[n], packed + n * kLanes);
+    }
+    CAPSTAN_UNROLL
+    for (int i = 0; i < kRows; ++i) {
+      const V factor = a[i * a_row_stride];
+      CAPSTAN_UNROLL
+      for (int n = 0; n < kVectors; ++n) sums[i][n] = fma(factor, row[n], sums[i][n]);
+    }
+    if constexpr (!kPacks) __builtin_prefetch(ahead, 0, 2);
+    ahead += ahead_stride;
+    a += a_col_stride;
+    b += b_stride;
+    packed += kVectors * kLanes;
+  } while (--steps > 0);
+  const V alpha = tile.alpha;
+  float* const c = tile.c;
+  const Index c_stride = tile.c_stride;
+  const auto store_all = [&](bool adds) CAPSTAN_INLINE {
+    CAPSTAN_UNROLL
+    for (int i = 0; i < kRows; ++i) {
+      CAPSTAN_UNROLL
+      for (int n = 0; n + 1 < kVectors; ++n) {
+        finish(AllLanes(), sums[i][n], alpha, adds, c + i * c_stride + n * kLanes);
+      }
+      finish(last, sums[i][kVectors - 1], alpha, adds, c + i * c_stride + (kVectors - 1) * kLanes);
+    }
+  };
+  if (tile.adds) {
+    store_all(true);
+  } else {
+    store_all(false);
+  }
+}
+
+template <int kEntry>
+constexpr TileKernel tile_entry() {
+  constexpr int kRows = kEntry % kMostRows + 1;
+  constexpr int kVectors = kEntry / kMostRows % kTileVectors + 1;
+  if constexpr (kRows <= rows_for(kVectors)) {
+    return multiply_tile<kRows, kVectors, (kEntry >= kMostRows * kTileVectors)>;
+  }
+  return nullptr;
+}
+
+template <int... kEntry>
+HWY_INLINE TileKernel tile_from(std::integer_sequence<int, kEntry...> /*all*/, Index entry) {
+  static constexpr TileKernel kKernels[] = {tile_entry<kEntry>()...};
+  return kKernels[entry];
+}
+
+}  // namespace
+
+TileKernel tile_kernel(Index rows, Index vectors, bool packs) {
+  return tile_from(std::make_integer_sequence<int, 2 * kMostRows * kTileVectors>(),
+                   ((packs ? kTileVectors : 0) + vectors - 1) * kMostRows + rows - 1);
+}
+
+}  // namespace capstan::cpu::CAPSTAN_TARGET
