@@ -28,14 +28,22 @@ function(capstan_add_kernels name)
   # Contraction would let the compiler round a loop's body and its tail differently.
   target_compile_options(${target} PRIVATE ${ARGN} -ffp-contract=off -fno-math-errno
                          -fno-exceptions $<$<NOT:$<CONFIG:Debug>>:-O2>)
+  if(CAPSTAN_SANITIZE MATCHES address)
+    # It would keep every vector in memory.
+    target_compile_options(${target} PRIVATE -fno-sanitize-address-use-after-scope)
+  endif()
   target_sources(capstan_impl PRIVATE $<TARGET_OBJECTS:${target}>)
 endfunction()
 
-capstan_add_kernels(baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set(sse4 -msse4.2 -mpopcnt)
   set(avx2 ${sse4} -mavx2 -mfma -mbmi -mbmi2 -mprfchw -mtune=skylake)
   capstan_add_kernels(sse4 ${sse4})
   capstan_add_kernels(avx2 ${avx2})
   capstan_add_kernels(avx512 ${avx2} -mavx512f -mavx512vl -mavx512dq -mavx512bw)
+  if(CAPSTAN_SANITIZE)
+    # Instrumenting Highway's emulated vectors would take the compiler many minutes.
+    set(baseline ${sse4})
+  endif()
 endif()
+capstan_add_kernels(baseline ${baseline})
