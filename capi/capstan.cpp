@@ -1,13 +1,12 @@
 #include "capstan.h"
 
-#include <cstddef>
-#include <cstdint>
 #include <cstring>
 #include <memory>
 #include <span>
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "base/error.h"
 #include "base/log.h"

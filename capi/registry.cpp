@@ -1,5 +1,6 @@
 #include "registry.h"
 
+// IWYU pragma: no_include <algorithm>
 #include <bit>
 #include <cstddef>
 #include <deque>

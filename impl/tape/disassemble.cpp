@@ -15,9 +15,9 @@ std::string operand_text(const Listing& listing, OperandKind kind, std::span<con
     case OperandKind::kTensorList: {
       std::string members;
       for (const int32_t word : words) {
-        members += (members.empty() ? "" : ",") + quote(listing.names[word]);
+        members += text("{}{}", members.empty() ? "" : ",", quote(listing.names[word]));
       }
-      return "[" + members + "]";
+      return text("[{}]", members);
     }
     case OperandKind::kInteger:
       return text("{}", words[0]);
