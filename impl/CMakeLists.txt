@@ -36,7 +36,9 @@ function(capstan_add_kernels name)
 endfunction()
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  set(sse4 -msse4.2 -mpopcnt)
+  # Vectorising the set-up code as well would load whole structs that were just stored field by
+  # field, which stalls.
+  set(sse4 -msse4.2 -mpopcnt -fno-tree-vectorize)
   set(avx2 ${sse4} -mavx2 -mfma -mbmi -mbmi2 -mprfchw -mtune=skylake)
   capstan_add_kernels(sse4 ${sse4})
   capstan_add_kernels(avx2 ${avx2})

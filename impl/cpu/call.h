@@ -26,6 +26,12 @@ inline constexpr size_t kWorkspaceFloats = 256 << 10;
 // axis is cut.
 using Kernel = void (*)(const Call& call, const Context& context, int32_t begin, int32_t end);
 
+enum class Layout : uint8_t {
+  kDense,  // each part of each operand is one run of memory
+  kDenseOrUniform,
+  kStrided,
+};
+
 // A node bound to its kernel.
 struct Call {
   Kernel kernel;
@@ -37,7 +43,7 @@ struct Call {
   uint8_t tied;  // bit i: operand i is cut along the axis too
   uint8_t input_count;
   Write write;
-  bool flat;  // every operand is dense or uniform
+  Layout layout;
 };
 
 // The kernels of one instruction set.

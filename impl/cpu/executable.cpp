@@ -19,6 +19,14 @@ using Clock = std::chrono::steady_clock;
 // More than this goes back to the system after a run.
 constexpr size_t kKeptTemporaryBytes = 16 << 20;
 
+Layout layout_of(const Node& node, const Split& split) {
+  if (split.axis == 1 && node.output().rows > 1) return Layout::kStrided;
+  if (std::ranges::all_of(node.operands(), &View::is_dense)) return Layout::kDense;
+  const auto is_simple = [](const View& view) { return view.is_dense() || view.is_uniform(); };
+  return std::ranges::all_of(node.operands(), is_simple) ? Layout::kDenseOrUniform
+                                                         : Layout::kStrided;
+}
+
 class CpuExecutable final : public Executable {
  public:
   CpuExecutable(Machine& machine, const Program& program, const Schedule& schedule)
@@ -104,8 +112,7 @@ class CpuExecutable final : public Executable {
         .tied = split.tied,
         .input_count = node.input_count,
         .write = node.write,
-        .flat = std::ranges::all_of(node.operands(),
-                                    [](const View& v) { return v.is_dense() || v.is_uniform(); }),
+        .layout = layout_of(node, split),
     });
     views_.insert(views_.end(), node.operands().begin(), node.operands().end());
     origins_.push_back(

@@ -35,20 +35,25 @@ class EvenPieces {
 
 // Gathers bands of an a whose rows are interleaved in memory, so that each is read in order.
 void pack_bands(const Matrix& a, const EvenPieces& bands, Index first, float* packed) {
-  const hn::FixedTag<float, 4> quad;
-  const Index count = lesser(kBandsPacked, bands.count() - first);
-  Index starts[kBandsPacked + 1];
-  for (Index n = 0; n <= count; ++n) starts[n] = bands.start(first + n);
-  for (Index k = 0; k < a.cols; ++k) {
-    const float* const column = a.data + k * a.col_stride;
-    for (Index i = starts[0]; i < starts[count] + kLineFloats; i += kLineFloats) {
-      __builtin_prefetch(column + 8 * a.col_stride + i);
-    }
-    for (Index n = 0; n < count; ++n) {
-      float* const to = packed + n * kBandFloats + k * kMostRows;
-      const Index second = starts[n + 1] - starts[n] - 4;  // overlaps the first four
-      hn::StoreU(hn::LoadU(quad, column + starts[n]), quad, to);
-      hn::StoreU(hn::LoadU(quad, column + starts[n] + second), quad, to + second);
+  constexpr Index kRun = 8;  // columns of a that are read together, down all the bands
+  const hn::CappedTag<float, kMostRows> tag;
+  const Index last = lesser(first + kBandsPacked, bands.count());
+  for (Index left = 0; left < a.cols; left += kRun) {
+    const Index right = lesser(left + kRun, a.cols);
+    for (Index band = first; band < last; ++band) {
+      const float* const from = a.data + bands.start(band);
+      float* const to = packed + (band - first) * kBandFloats;
+      const Index rest = a.rows - bands.start(band);
+      for (Index k = left; k < right; ++k) {
+        __builtin_prefetch(from + (k + 2 * kRun) * a.col_stride, 0, 2);
+        if (rest < kMostRows) {
+          copy_floats(from + k * a.col_stride, to + k * kMostRows, rest);
+          continue;
+        }
+        for (size_t i = 0; i < kMostRows; i += hn::Lanes(tag)) {
+          hn::StoreU(hn::LoadU(tag, from + k * a.col_stride + i), tag, to + k * kMostRows + i);
+        }
+      }
     }
   }
 }
@@ -82,8 +87,7 @@ void multiply_block(const Product& p, Lookahead lookahead, float* workspace) {
   const EvenPieces panels(pieces(p.b.cols, kLanes), kTileVectors);
   const EvenPieces bands(p.c.rows, rows_for(panels.size(0)));
   // Rows that far apart would fall into a few sets of the cache.
-  const bool packs_a = p.a.col_stride >= 128 && depth > 64 && panels.count() > 1 &&
-                       bands.size(bands.count() - 1) >= 4;
+  const bool packs_a = p.a.col_stride >= 128 && depth > 64 && panels.count() > 1;
   Tile tile{};
   tile.a_row_stride = packs_a ? 1 : p.a.row_stride;
   tile.a_col_stride = packs_a ? kMostRows : p.a.col_stride;

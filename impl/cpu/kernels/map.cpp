@@ -15,47 +15,57 @@ HWY_INLINE V evaluate(Index position, Inputs... inputs) {
   }
 }
 
-// The common case, kept free of branches: no input is repeated along the row.
-template <class F, Merge kMerge, class... Pointers>
-HWY_INLINE void map_run(float* y, Index count, Pointers... inputs) {
-  for_each_vector(count, [&](auto lanes, Index j) CAPSTAN_INLINE {
-    merge_into(kMerge, lanes, F::apply(lanes.load(inputs + j)...), y + j);
-  });
-}
-
 template <class F, size_t... kInput>
-HWY_FLATTEN void map(const Call& call, const Context& context, int32_t begin, int32_t end) {
-  const Part part{call, context, begin, end};
+HWY_NOINLINE HWY_FLATTEN void map_any(const Part& part) {
   const Matrix inputs[] = {part[kInput]...};
   Matrix y = part[sizeof...(kInput)];
   const Merge merge = part.merge();
-  if (call.flat && (call.axis == 0 || y.rows == 1)) {
+  if (part.call.layout != Layout::kStrided) {
     y.cols *= y.rows;
     y.rows = 1;
   }
-  // Only a cheap formula notices the branches of the general loop.
-  if constexpr (F::kCost <= 4) {
-    if (((inputs[kInput].col_stride != 0) && ...)) {
-      for (Index i = 0; i < y.rows; ++i) {
-        if (merge == Merge::kAdd) {
-          map_run<F, Merge::kAdd>(y.row(i), y.cols, inputs[kInput].row(i)...);
-        } else if (merge == Merge::kReplace) {
-          map_run<F, Merge::kReplace>(y.row(i), y.cols, inputs[kInput].row(i)...);
-        } else {
-          map_run<F, Merge::kAddToZero>(y.row(i), y.cols, inputs[kInput].row(i)...);
-        }
-      }
-      return;
+  const Index origin = part.first_row() * y.row_stride + part.first_col();
+  const auto sweep = [&](auto load) CAPSTAN_INLINE {
+    for (Index i = 0; i < y.rows; ++i) {
+      for_each_vector(y.cols, [&](auto lanes, Index j) CAPSTAN_INLINE {
+        const V value =
+            evaluate<F>(origin + i * y.row_stride + j, load(inputs[kInput], lanes, i, j)...);
+        merge_into(merge, lanes, value, y.row(i) + j);
+      });
+    }
+  };
+  // Only a cheap formula notices the test for a repeated input.
+  if (F::kCost <= 4 && ((inputs[kInput].col_stride != 0) && ...)) {
+    sweep([](const Matrix& x, auto lanes, Index i, Index j) { return lanes.load(x.row(i) + j); });
+  } else {
+    sweep([](const Matrix& x, auto lanes, Index i, Index j) { return x.load(lanes, i, j); });
+  }
+}
+
+// An unrolled RNN is thousands of short dense maps, so these get a path with little to set up.
+template <class F, size_t... kInput>
+HWY_FLATTEN void map(const Call& call, const Context& context, int32_t begin, int32_t end) {
+  if constexpr (F::kTraits != formula::kPositional) {
+    if (call.layout == Layout::kDense) {
+      const Index unit = call.axis == 0 ? call.views[0].cols : 1;
+      const auto start = [&](size_t operand) {
+        const View& view = call.views[operand];
+        return static_cast<float*>(context.slots[view.slot]) + view.offset + begin * unit;
+      };
+      const float* const inputs[] = {start(kInput)...};
+      float* const y = start(sizeof...(kInput));
+      const auto sweep = [&](Merge merge) CAPSTAN_INLINE {
+        for_each_vector((end - begin) * unit, [&](auto lanes, Index j) CAPSTAN_INLINE {
+          merge_into(merge, lanes, F::apply(lanes.load(inputs[kInput] + j)...), y + j);
+        });
+      };
+      const Merge merge = Part{call, context, begin, end}.merge();
+      if (F::kCost > 4) return sweep(merge);
+      if (merge == Merge::kAdd) return sweep(Merge::kAdd);
+      return merge == Merge::kReplace ? sweep(Merge::kReplace) : sweep(Merge::kAddToZero);
     }
   }
-  const Index origin = part.first_row() * y.row_stride + part.first_col();
-  for (Index i = 0; i < y.rows; ++i) {
-    for_each_vector(y.cols, [&](auto lanes, Index j) CAPSTAN_INLINE {
-      const V value =
-          evaluate<F>(origin + i * y.row_stride + j, inputs[kInput].load(lanes, i, j)...);
-      merge_into(merge, lanes, value, y.row(i) + j);
-    });
-  }
+  map_any<F, kInput...>({call, context, begin, end});
 }
 
 template <class F, size_t... kInput>

@@ -56,10 +56,13 @@ struct Part {
 
   // The operand, cut down to this part if it is tied to the axis.
   HWY_INLINE Matrix operator[](int operand) const {
-    const Matrix matrix = whole(operand);
-    if ((call.tied >> operand & 1) == 0) return matrix;
-    return call.axis == 0 ? matrix.block(begin, 0, end - begin, matrix.cols)
-                          : matrix.block(0, begin, matrix.rows, end - begin);
+    Matrix matrix = whole(operand);
+    const bool tied = (call.tied >> operand & 1) != 0;
+    const bool by_rows = call.axis == 0;
+    matrix.data += tied ? begin * (by_rows ? matrix.row_stride : matrix.col_stride) : 0;
+    matrix.rows = tied && by_rows ? end - begin : matrix.rows;
+    matrix.cols = tied && !by_rows ? end - begin : matrix.cols;
+    return matrix;
   }
 
   // Where this part starts in the first output.
