@@ -124,7 +124,7 @@ class Estimator {
         c.rows == 1 ? kLineFloats : std::max(target_.tile_cols, kLineFloats);
     return {multiply_adds(a.rows, c.cols, a.cols) + read_a + read_b + size(3) * kMoveNs,
             false,
-            {Cut{operands({0, 3}), 1, 2 * read_b}, Cut{operands({1, 3}), col_granule, 2 * read_a}}};
+            {Cut{operands({0, 3}), 1, 5 * read_b}, Cut{operands({1, 3}), col_granule, 2 * read_a}}};
   }
 
   Cost layered_product() const {

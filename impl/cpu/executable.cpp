@@ -62,7 +62,7 @@ class CpuExecutable final : public Executable {
                            [&](size_t offset) { return block + offset; });
     if (machine_.poison) poison();
     const KernelFloatMode float_mode;
-    if (threads_ == 1) {
+    if (threads_ == 1 && !machine_.sharing.has_a_choice()) {
       run_alone(frame);
     } else {
       run_the_faster_way(frame);
@@ -174,7 +174,7 @@ class CpuExecutable final : public Executable {
   }
 
   void run_the_faster_way(const Frame& frame) {
-    const bool shares = machine_.sharing.shares(this, threads_);
+    const bool shares = machine_.sharing.shares(this, threads_) && threads_ > 1;
     const Clock::time_point start = Clock::now();
     Run run{this, &frame};
     if (!shares || !machine_.pool.run(lanes_.agenda, run_task, &run)) run_alone(frame);

@@ -338,13 +338,13 @@ Schedule make_schedule(const Program& program, const Target& target, int threads
   for (const Node& node : program.nodes) alone_ns += estimate(node, program, target).ns + kCallNs;
   // Each thread is woken in turn, so a short plan is worth only a few.
   threads = static_cast<int>(std::min<double>(threads, alone_ns / (2 * kWakeNs)));
-  if (threads > 1) {
-    Schedule shared = Scheduler(program, target, threads, fuse).run();
-    shared.alone_ns = alone_ns;
-    // The estimate is rough, so a doubtful case is left for SharingPolicy to measure.
-    if (estimated_ns(shared) < 1.5 * alone_ns) return shared;
+  Schedule schedule = Scheduler(program, target, std::max(threads, 1), fuse).run();
+  // The estimate is rough, so a doubtful case is left for SharingPolicy to measure.
+  if (threads > 1 && estimated_ns(schedule) > 1.5 * alone_ns) {
+    schedule = Scheduler(program, target, 1, fuse).run();
   }
-  return Scheduler(program, target, 1, fuse).run();
+  schedule.alone_ns = alone_ns;
+  return schedule;
 }
 
 }  // namespace capstan::cpu

@@ -13,24 +13,25 @@ constexpr double kShortestStayNs = 5e6;
 constexpr double kLongestStayNs = 1e9;
 constexpr double kSettledNs = 50e6;  // many of the system scheduler's time slices
 constexpr double kStayPerLoss = 50;
+constexpr double kRunNs = 50;  // what even an empty plan takes
 constexpr double kMargin = 1.03;
 
 }  // namespace
 
 bool SharingPolicy::shares(const void* plan, int threads) {
+  threads_ = std::max(threads_, threads);
   const bool long_enough = spell_ns_ >= (spells_ == 0 ? kWarmUpNs : kSpellNs);
-  if (long_enough && (plan == first_plan_ || ++spell_runs_ >= kRunsWithoutRound))
-    end_spell(threads);
+  if (long_enough && (plan == first_plan_ || ++spell_runs_ >= kRunsWithoutRound)) end_spell();
   if (spell_estimate_ns_ == 0) first_plan_ = plan;
   return sharing_;
 }
 
 void SharingPolicy::record(double ns, double estimated_ns) {
   spell_ns_ += ns;
-  spell_estimate_ns_ += estimated_ns;
+  spell_estimate_ns_ += estimated_ns + kRunNs;
 }
 
-void SharingPolicy::end_spell(int threads) {
+void SharingPolicy::end_spell() {
   const double ns = std::exchange(spell_ns_, 0);
   const double estimate = std::exchange(spell_estimate_ns_, 0);
   spell_runs_ = 0;
@@ -46,13 +47,13 @@ void SharingPolicy::end_spell(int threads) {
   if (other > 0 && pace > kMargin * other) {
     // One setback after a good stretch is soon forgiven; each quick one makes the next wait longer.
     const bool settled = stayed_ns_ > std::max(kSettledNs, 4 * ns);
-    const double loss = 2 * (std::min(pace, other * threads) - other) * estimate;
+    const double loss = 2 * (std::min(pace, other * threads_) - other) * estimate;
     patience_ns_ =
         settled ? kShortestStayNs : std::clamp(4 * patience_ns_, kShortestStayNs, kLongestStayNs);
     change_over(settled ? patience_ns_ : std::max(patience_ns_, kStayPerLoss * loss));
-  } else if (stayed_ns_ > (other > 0 ? stay_ns_ : kStayPerLoss * ns * (threads - 1))) {
+  } else if (stayed_ns_ > (other > 0 ? stay_ns_ : kStayPerLoss * ns * (threads_ - 1))) {
     // A trial. If the other way proves no worse, it stays for a long while.
-    change_over(std::max(kLongestStayNs, 2 * kStayPerLoss * ns * threads));
+    change_over(std::max(kLongestStayNs, 2 * kStayPerLoss * ns * threads_));
   }
 }
 

@@ -13,15 +13,19 @@ namespace capstan::cpu {
 // either way.
 class SharingPolicy {
  public:
+  // Whether any plan has had threads. From then on the others are timed too, since they pay for
+  // the data that those leave on other cores.
+  bool has_a_choice() const { return threads_ > 1; }
   // Call before each run. `plan` only identifies it.
   bool shares(const void* plan, int threads);
   // Call after it, with the time that it took and the plan's fixed estimate for one thread.
   void record(double ns, double estimated_ns);
 
  private:
-  void end_spell(int threads);
+  void end_spell();
   void change_over(double stay_ns);
 
+  int threads_ = 1;  // the most that a plan has had
   bool sharing_ = true;
   // Time taken over time estimated, alone and sharing; 0 until it has been measured.
   std::array<double, 2> pace_{};

@@ -5,6 +5,8 @@
 namespace capstan::cpu::CAPSTAN_TARGET {
 namespace {
 
+constexpr Index kRowsAhead = 24;  // of b as it is packed: the CPU does not foresee long strides
+
 template <int kRows, int kVectors, bool kPacks>
 HWY_NOINLINE void multiply_tile(const Tile& tile) {
   const SomeLanes last(tile.last_lanes);
@@ -31,7 +33,10 @@ HWY_NOINLINE void multiply_tile(const Tile& tile) {
     for (int n = 0; n < kVectors; ++n) {
       row[n] =
           kPacks && n + 1 == kVectors ? last.load(b + n * kLanes) : AllLanes::load(b + n * kLanes);
-      if constexpr (kPacks) AllLanes::store(row[n], packed + n * kLanes);
+      if constexpr (kPacks) {
+        AllLanes::store(row[n], packed + n * kLanes);
+        if (n * kLanes % 16 == 0) __builtin_prefetch(b + kRowsAhead * b_stride + n * kLanes, 0, 2);
+      }
     }
     CAPSTAN_UNROLL
     for (int i = 0; i < kRows; ++i) {

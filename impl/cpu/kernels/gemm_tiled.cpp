@@ -58,20 +58,23 @@ void pack_bands(const Matrix& a, const EvenPieces& bands, Index first, float* pa
   }
 }
 
-// Hands each tile a column of cache lines of the next block of b, to fetch as it works.
+// Hands each tile a column of cache lines of an upcoming block, to fetch as it works.
 class Lookahead {
  public:
   explicit Lookahead(const Matrix& block)
       : block_(block.col_stride == 1 ? block : block.transposed()) {}
 
-  void assign(Tile& tile) {
-    if (row_ >= block_.rows) return;
+  // False when all of it has been handed out.
+  bool assign(Tile& tile) {
+    if (row_ >= block_.rows) return false;
     tile.ahead = block_.at(row_, col_);
     tile.ahead_stride = block_.row_stride;
     col_ += kLineFloats;
-    if (col_ < block_.cols) return;
-    col_ = 0;
-    row_ += tile.depth;
+    if (col_ >= block_.cols) {
+      col_ = 0;
+      row_ += tile.depth;
+    }
+    return true;
   }
 
  private:
@@ -80,7 +83,7 @@ class Lookahead {
   Index col_ = 0;
 };
 
-void multiply_block(const Product& p, Lookahead lookahead, float* workspace) {
+void multiply_block(const Product& p, Lookahead next_block, float* workspace) {
   float* const packed_a = workspace;
   float* const packed_b = workspace + kBandsPacked * kBandFloats;
   const Index depth = p.a.cols;
@@ -88,6 +91,7 @@ void multiply_block(const Product& p, Lookahead lookahead, float* workspace) {
   const EvenPieces bands(p.c.rows, rows_for(panels.size(0)));
   // Rows that far apart would fall into a few sets of the cache.
   const bool packs_a = p.a.col_stride >= 128 && depth > 64 && panels.count() > 1;
+  Lookahead next_bands(Matrix{});
   Tile tile{};
   tile.a_row_stride = packs_a ? 1 : p.a.row_stride;
   tile.a_col_stride = packs_a ? kMostRows : p.a.col_stride;
@@ -96,7 +100,12 @@ void multiply_block(const Product& p, Lookahead lookahead, float* workspace) {
   tile.alpha = p.alpha;
   tile.adds = p.adds;
   for (Index band = 0; band < bands.count(); ++band) {
-    if (packs_a && band % kBandsPacked == 0) pack_bands(p.a, bands, band, packed_a);
+    if (packs_a && band % kBandsPacked == 0) {
+      pack_bands(p.a, bands, band, packed_a);
+      const Index top = bands.start(lesser(band + kBandsPacked, bands.count()));
+      const Index rows = lesser(kBandsPacked * bands.size(0) + kLineFloats, p.a.rows - top);
+      if (rows > 0) next_bands = Lookahead(p.a.block(top, 0, rows, depth));
+    }
     tile.a = packs_a ? packed_a + band % kBandsPacked * kBandFloats : p.a.row(bands.start(band));
     for (Index panel = 0; panel < panels.count(); ++panel) {
       const Index vectors = panels.size(panel);
@@ -113,7 +122,7 @@ void multiply_block(const Product& p, Lookahead lookahead, float* workspace) {
         copy_transposed(p.b.block(0, first, depth, width),
                         {tile.packed, depth, width, tile.b_stride, 1}, true);
       }
-      if (!packs_b) lookahead.assign(tile);
+      if (!packs_b && !next_bands.assign(tile)) next_block.assign(tile);
       tile.c = p.c.row(bands.start(band)) + first;
       tile.last_lanes = width - (vectors - 1) * kLanes;
       tile_kernel(bands.size(band), vectors, packs_b)(tile);
