@@ -10,7 +10,8 @@ namespace {
 
 constexpr double kInstructionNs = 0.1;  // of one vector instruction among many
 constexpr double kMoveNs = 0.025;       // of one element to or from the second-level cache
-constexpr int32_t kLineFloats = 16;     // parts that share no cache line
+constexpr double kCachedElements = 256 << 10;
+constexpr int32_t kLineFloats = 16;  // parts that share no cache line
 
 constexpr uint8_t operands(std::initializer_list<int> indices) {
   unsigned mask = 0;
@@ -124,7 +125,8 @@ class Estimator {
         c.rows == 1 ? kLineFloats : std::max(target_.tile_cols, kLineFloats);
     return {multiply_adds(a.rows, c.cols, a.cols) + read_a + read_b + size(3) * kMoveNs,
             false,
-            {Cut{operands({0, 3}), 1, 5 * read_b}, Cut{operands({1, 3}), col_granule, 2 * read_a}}};
+            {Cut{operands({0, 3}), 1, (size(1) > kCachedElements ? 5 : 2) * read_b},
+             Cut{operands({1, 3}), col_granule, 2 * read_a}}};
   }
 
   Cost layered_product() const {

@@ -5,8 +5,6 @@
 namespace capstan::cpu::CAPSTAN_TARGET {
 namespace {
 
-constexpr Index kRowsAhead = 24;  // of b as it is packed: the CPU does not foresee long strides
-
 template <int kRows, int kVectors, bool kPacks>
 HWY_NOINLINE void multiply_tile(const Tile& tile) {
   const SomeLanes last(tile.last_lanes);
@@ -26,6 +24,7 @@ HWY_NOINLINE void multiply_tile(const Tile& tile) {
   const Index a_col_stride = tile.a_col_stride;
   const Index b_stride = tile.b_stride;
   const Index ahead_stride = tile.ahead_stride;
+  const Index ahead_ends = tile.depth - tile.ahead_steps + 1;
   Index steps = tile.depth;
   do {
     V row[kVectors];
@@ -35,7 +34,7 @@ HWY_NOINLINE void multiply_tile(const Tile& tile) {
           kPacks && n + 1 == kVectors ? last.load(b + n * kLanes) : AllLanes::load(b + n * kLanes);
       if constexpr (kPacks) {
         AllLanes::store(row[n], packed + n * kLanes);
-        if (n * kLanes % 16 == 0) __builtin_prefetch(b + kRowsAhead * b_stride + n * kLanes, 0, 2);
+        if (n * kLanes % 16 == 0) __builtin_prefetch(ahead + n * kLanes, 0, 2);
       }
     }
     CAPSTAN_UNROLL
@@ -45,7 +44,7 @@ HWY_NOINLINE void multiply_tile(const Tile& tile) {
       for (int n = 0; n < kVectors; ++n) sums[i][n] = fma(factor, row[n], sums[i][n]);
     }
     if constexpr (!kPacks) __builtin_prefetch(ahead, 0, 2);
-    ahead += ahead_stride;
+    if (!kPacks || steps > ahead_ends) ahead += ahead_stride;
     a += a_col_stride;
     b += b_stride;
     packed += kVectors * kLanes;

@@ -22,8 +22,11 @@ struct Tile {
   Index c_stride;
   Index depth;
   Index last_lanes;
-  const float* ahead;  // each step prefetches from here, and moves on by the stride
+  // Each step prefetches from here, and moves on by the stride. A kernel that packs stops after
+  // `ahead_steps`: prefetching past the end of a buffer can cost a walk of the page tables.
+  const float* ahead;
   Index ahead_stride;
+  Index ahead_steps;
   float alpha;
   bool adds;
 };

@@ -12,6 +12,7 @@ constexpr Index kDeepest = kLanes == 16 ? 384 : 256;
 constexpr Index kBlockFloats = kDeepest * (kLanes == 16 ? 256 : 192);
 constexpr Index kBandsPacked = 8;  // at a time, so that whole cache lines of a are used
 constexpr Index kBandFloats = kDeepest * kMostRows + 16;
+constexpr Index kRowsAhead = 24;  // of b as it is packed: the CPU does not foresee long strides
 constexpr Index kLineFloats = 16;
 static_assert(kBandsPacked * kBandFloats + kBlockFloats <= kProductWorkspace);
 
@@ -45,7 +46,7 @@ void pack_bands(const Matrix& a, const EvenPieces& bands, Index first, float* pa
       float* const to = packed + (band - first) * kBandFloats;
       const Index rest = a.rows - bands.start(band);
       for (Index k = left; k < right; ++k) {
-        __builtin_prefetch(from + (k + 2 * kRun) * a.col_stride, 0, 2);
+        __builtin_prefetch(from + lesser(k + 2 * kRun, a.cols - 1) * a.col_stride, 0, 2);
         if (rest < kMostRows) {
           copy_floats(from + k * a.col_stride, to + k * kMostRows, rest);
           continue;
@@ -66,9 +67,10 @@ class Lookahead {
 
   // False when all of it has been handed out.
   bool assign(Tile& tile) {
-    if (row_ >= block_.rows) return false;
+    if (block_.rows - row_ <= tile.depth / 2) return false;
     tile.ahead = block_.at(row_, col_);
     tile.ahead_stride = block_.row_stride;
+
     col_ += kLineFloats;
     if (col_ >= block_.cols) {
       col_ = 0;
@@ -117,7 +119,10 @@ void multiply_block(const Product& p, Lookahead next_block, float* workspace) {
       const bool packs_b = band == 0 && p.b.col_stride == 1;
       if (packs_b) {
         tile.b = p.b.at(0, first);
-        tile.b_stride = p.b.row_stride;
+        tile.b_stride = tile.ahead_stride = p.b.row_stride;
+        const Index lead = lesser(kRowsAhead, depth - 1);
+        tile.ahead = p.b.at(lead, first);
+        tile.ahead_steps = depth - lead;
       } else if (band == 0) {
         copy_transposed(p.b.block(0, first, depth, width),
                         {tile.packed, depth, width, tile.b_stride, 1}, true);
