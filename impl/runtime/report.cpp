@@ -129,8 +129,9 @@ Profile::Entry* Profile::entry_for(const std::shared_ptr<const Plan>& plan,
 
 std::string Profile::describe() const {
   std::string result;
-  for (const Entry& entry : entries_)
-    { result += text("{}{}", result.empty() ? "" : "\n", describe_entry(entry)); }
+  for (const Entry& entry : entries_) {
+    result += text("{}{}", result.empty() ? "" : "\n", describe_entry(entry));
+  }
   if (untimed_runs_ > 0) {
     result += text("\n{} run(s) were not timed: a profile holds {} plans\n", untimed_runs_,
                    kMostProfiledPlans);

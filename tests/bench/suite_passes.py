@@ -5,7 +5,15 @@ from measure import Settings, measure
 from table import Table, microseconds
 from timing import losses_agree
 
-PASSES = ["dead_code", "merge_updates", "split_joins", "batch_products", "split_depth", "zero_bits", "fuse"]
+PASSES = [
+    "dead_code",
+    "merge_updates",
+    "split_joins",
+    "batch_products",
+    "split_depth",
+    "zero_bits",
+    "fuse",
+]
 
 
 def passes(settings: Settings, names: list[str]) -> None:
