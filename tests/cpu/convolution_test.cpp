@@ -3,7 +3,9 @@
 #include <cmath>
 
 #include "support/catch.h"
+#include "support/checks.h"
 #include "support/op_case.h"
+#include "support/process.h"
 #include "support/text.h"
 
 namespace capstan::test {
@@ -81,6 +83,15 @@ TEST_CASE("convolution of nothing leaves the bias", "[cpu]") {
       "CONV2D_MULTI_BACKWARD_INPUT [3,0,4] [3,2,2,2] [2,4,5] 2 3 2 2 0 0 1 1",
       "CONV2D_MULTI_BACKWARD_WEIGHT [2,0,5] [3,2,4] [3,2,2,2] [3] 2 3 2 2 0 0 1 1",
   });
+}
+
+TEST_CASE("pooling does not visit the rows of an empty input", "[cpu]") {
+  check_no_problem(run_in_child([] {
+    Executor executor({.threads = 1});
+    executor.load({{"x", filled({INT32_MAX, 0}, 0)}, {"y", filled({300, 300}, 1)}});
+    executor.run("AVG_POOL_2D_BACKWARD y x 2147483647 1; AVG_POOL_2D_FORWARD x y 2147483647 1");
+    ensure(executor.holds({{"y", filled({300, 300}, 0)}}), "every window is empty");
+  }));
 }
 
 TEST_CASE("a NaN in an image reaches only the windows that hold it", "[cpu]") {

@@ -11,6 +11,7 @@ HWY_INLINE void for_each_tap(const Window& window, Index i, Index j, Index count
   const Index top = i * window.stride_height;
   const Index bottom = lesser(top + window.kernel_height, window.height);
   const Index reach = lesser(window.kernel_width, window.width - j * window.stride_width);
+  if (reach <= 0) return;  // an empty input may still have billions of rows
   for (Index row = top; row < bottom; ++row) {
     for (Index v = 0; v < reach; ++v) visit(Taps(window, v, j, count), row);
   }
