@@ -29,6 +29,8 @@ class Architect {
     const bool is_lstm = structure_.percent(50);
     const bool in_order = structure_.percent(70);
     const int steps = structure_.between(2, 9);
+    // A product is cut at the joint only if the input meets enough of the matrix.
+    if (joined_ && structure_.percent(50)) sizes_.features += 2048 / sizes_.hidden;
     std::vector<Gate> gates;
     for (int i = is_lstm ? 4 : 1; i > 0; --i) gates.push_back(new_gate());
 
@@ -49,6 +51,14 @@ class Architect {
       states.push_back(h);
     }
     return structure_.percent(50) ? net_.stack(states) : h;
+  }
+
+  // A few rows times a matrix that is large enough to be cut into two, four or eight layers.
+  Variable deep_product() {
+    const int elements = structure_.pick({25'000, 25'000, 25'000, 25'000, 400'000, 800'000});
+    const int width = sizes_.hidden + (elements / 4000);
+    const Variable x = net_.input({1 + (sizes_.rows % 7), sizes_.features + (elements / width)});
+    return net_.activate("TANH", dense(x, width));
   }
 
   Variable attention() {
@@ -157,7 +167,7 @@ Variable add_random_architecture(Network& network, const Sizes& sizes, Random& s
       structure.pick({&Architect::perceptron, &Architect::recurrence, &Architect::recurrence,
                       &Architect::recurrence, &Architect::recurrence, &Architect::attention,
                       &Architect::convolution, &Architect::loose_tensors, &Architect::loose_tensors,
-                      &Architect::loose_tensors});
+                      &Architect::loose_tensors, &Architect::deep_product});
   return (architect.*build)();
 }
 

@@ -130,6 +130,22 @@ TEST_CASE("tapes act as if run one instruction at a time", "[passes]") {
   CHECK(sharp_reads * 100 >= reads * 95);
 }
 
+TEST_CASE("every pass has work to do in the scenarios", "[passes]") {
+  constexpr uint64_t kSeeds = 300;
+  constexpr int kEnough = 20;
+  for (const std::string& pass : all_passes()) {
+    int changed = 0;
+    for (uint64_t seed = 0; seed < kSeeds && changed < kEnough; ++seed) {
+      const Scenario scenario = random_scenario(seed);
+      Executor with;
+      Executor without({.disabled_passes = pass});
+      if (plans_of(scenario, with) != plans_of(scenario, without)) ++changed;
+    }
+    CAPTURE(pass);
+    CHECK(changed == kEnough);
+  }
+}
+
 TEST_CASE("tapes give the same bits on every run and thread count", "[passes][threads]") {
   for (const uint64_t seed : seeds()) {
     CAPTURE(seed, target_for(seed));

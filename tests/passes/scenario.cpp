@@ -272,4 +272,18 @@ std::vector<Values> play(const Scenario& scenario, Executor& executor, Playback 
   return reads;
 }
 
+std::string plans_of(const Scenario& scenario, Executor& executor) {
+  std::string plans;
+  for (const Call& call : scenario) {
+    if (call.kind == Kind::kLoad) executor.load(call.name, call.tensor);
+    if (call.kind == Kind::kFree) executor.free(call.name);
+    if (call.kind != Kind::kRun) continue;
+    const Bytes tape = encode(call.tape);
+    char* text = nullptr;
+    require_ok(capstan_describe_plan(executor.handle(), tape.data(), length_of(tape), &text));
+    plans += take_string(text);
+  }
+  return plans;
+}
+
 }  // namespace capstan::test

@@ -37,4 +37,7 @@ struct Playback {
 // Returns what each read gave.
 std::vector<Values> play(const Scenario& scenario, Executor& executor, Playback playback = {});
 
+// The printed plans of the tapes that it runs.
+std::string plans_of(const Scenario& scenario, Executor& executor);
+
 }  // namespace capstan::test
