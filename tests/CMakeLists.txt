@@ -66,6 +66,18 @@ add_test(NAME linkage
           -DOBJDUMP=${CMAKE_OBJDUMP} -DSANITIZED=${CAPSTAN_SANITIZE}
           -P ${CMAKE_CURRENT_SOURCE_DIR}/abi/check_linkage.cmake)
 
+# Other builds leave calls that a release build inlines.
+if(CMAKE_BUILD_TYPE STREQUAL "Release" AND NOT CAPSTAN_SANITIZE)
+  get_directory_property(kernel_targets DIRECTORY ../impl BUILDSYSTEM_TARGETS)
+  list(FILTER kernel_targets INCLUDE REGEX "^capstan_kernels_")
+  foreach(target IN LISTS kernel_targets)
+    string(REPLACE capstan_kernels_ "" name ${target})
+    add_test(NAME symbols_${name}
+      COMMAND ${CMAKE_COMMAND} -DTARGET=${name} "-DOBJECTS=$<TARGET_OBJECTS:${target}>"
+              -DNM=${CMAKE_NM} -P ${CMAKE_CURRENT_SOURCE_DIR}/abi/check_kernel_symbols.cmake)
+  endforeach()
+endif()
+
 # Python cannot load a library that needs a sanitizer's runtime.
 get_filename_component(conformance ${PROJECT_SOURCE_DIR}/../shared/conformance ABSOLUTE)
 if(EXISTS ${conformance}/replay.py AND NOT CAPSTAN_SANITIZE)
