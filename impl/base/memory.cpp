@@ -2,9 +2,14 @@
 
 #include <sys/mman.h>
 
+#include <atomic>
 #include <memory>
 #include <new>
 #include <utility>
+
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
 
 #include "base/error.h"
 
@@ -24,12 +29,28 @@ void prefer_huge_pages([[maybe_unused]] void* data, [[maybe_unused]] size_t byte
 #endif
 }
 
+// glibc keeps freed blocks that lie below a live one, however many, until it is asked to trim.
+void count_change([[maybe_unused]] size_t taken, [[maybe_unused]] size_t freed) {
+#ifdef __GLIBC__
+  constexpr size_t kNeverKept = 32 << 20;
+  constexpr size_t kSlack = 16 << 20;
+  static std::atomic<size_t> live{0};
+  static std::atomic<size_t> most{0};  // since the last trim. A lost update only delays the next
+  if (taken + freed == 0 || taken + freed > kNeverKept) return;
+  const size_t now = live += taken - freed;
+  const bool trims = most > now + now / 16 + kSlack;
+  if (trims || now > most) most = now;
+  if (trims) malloc_trim(0);
+#endif
+}
+
 }  // namespace
 
 HostMemory::HostMemory(size_t bytes)
     : data_(operator new(bytes, kCacheLine, std::nothrow)), bytes_(bytes) {
   if (data_ == nullptr) fail(Status::kOutOfMemory, "out of memory allocating {} bytes", bytes);
   prefer_huge_pages(data_, bytes);
+  count_change(bytes, 0);
 }
 
 HostMemory::HostMemory(HostMemory&& other) noexcept { *this = std::move(other); }
@@ -40,6 +61,9 @@ HostMemory& HostMemory::operator=(HostMemory&& other) noexcept {
   return *this;
 }
 
-HostMemory::~HostMemory() { operator delete(data_, kCacheLine); }
+HostMemory::~HostMemory() {
+  operator delete(data_, kCacheLine);
+  count_change(0, bytes_);
+}
 
 }  // namespace capstan

@@ -66,6 +66,16 @@ TEST_CASE("an executor holds little beyond its tensors, and gives them back", "[
   CHECK(resident_bytes() < before + (32 * kMegabyte));
 }
 
+TEST_CASE("freed tensors are given back though a later one stays", "[runtime]") {
+  const Tensor block = filled({25'000}, 1);
+  Executor executor;
+  const size_t before = resident_bytes();
+  constexpr int kCount = 2000;
+  for (int i = 0; i <= kCount; ++i) executor.load(std::to_string(i), block);
+  for (int i = 0; i < kCount; ++i) executor.free(std::to_string(i));
+  CHECK(resident_bytes() < before + (32 * kMegabyte));
+}
+
 TEST_CASE_METHOD(CapturedLog, "a load without memory fails and keeps the old tensor", "[runtime]") {
   check_no_problem(run_in_child([] {
     Executor executor;
