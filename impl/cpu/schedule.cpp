@@ -30,6 +30,7 @@ constexpr double kStreamingPartNs = 2000;
 constexpr double kLongestPartNs = 1e6;
 constexpr int32_t kMostParts = 4096;
 constexpr int32_t kLargeTemporary = 64 << 10;
+constexpr int64_t kMostUnshared = 1 << 20;  // elements of temporaries that may all live at once
 
 // Where an earlier access to a slot was placed.
 struct Mark {
@@ -116,16 +117,22 @@ class Scheduler {
   int32_t floor_stage(const Node& node) {
     if (placements_.empty()) return 0;
     if (!fuse_) return last_stage_ + 1;
-    bool starts_large_temporary = false;
+    int64_t started = 0;  // elements of new temporaries
     for (const View& output : node.outputs()) {
-      starts_large_temporary |= program_.is_temporary(output.slot) && !touched_[output.slot] &&
-                                program_.slots[output.slot].elements >= kLargeTemporary;
+      if (program_.is_temporary(output.slot) && !touched_[output.slot]) {
+        started += program_.slots[output.slot].elements;
+      }
       touched_[output.slot] = true;
     }
     // Temporaries share memory only across stages.
-    if (starts_large_temporary) return last_stage_ + 1;
+    if (started >= kLargeTemporary) return last_stage_ + 1;
+    unshared_ += started;
+    if (unshared_ > kMostUnshared) {
+      unshared_ = started;
+      temporaries_stage_ = last_stage_ + 1;
+    }
     // One thread gains nothing by moving a node away from the data that was just used.
-    return threads_ == 1 ? last_stage_ : 0;
+    return std::max(threads_ == 1 ? last_stage_ : 0, started > 0 ? temporaries_stage_ : 0);
   }
 
   void place(const Node& node) {
@@ -308,6 +315,8 @@ class Scheduler {
   std::vector<int32_t> uses_;  // how many nodes read each slot
   std::vector<Placement> placements_;
   int32_t last_stage_ = 0;
+  int32_t temporaries_stage_ = 0;  // the earliest that a small temporary may start in
+  int64_t unshared_ = 0;           // their elements since that last moved
 
   // About the node being placed.
   Cost cost_;

@@ -110,6 +110,22 @@ TEST_CASE_METHOD(CapturedLog, "a tape without memory fails before any of it runs
   }));
 }
 
+TEST_CASE("a long tape's small temporaries share memory", "[runtime]") {
+  for (const int threads : {1, 2}) {
+    for (const char* instruction : {"TRANSPOSE x x", "ADD_INTO x_grad x"}) {
+      CAPTURE(threads, instruction);
+      check_no_problem(run_in_child([&] {
+        Executor executor({.threads = threads});
+        executor.load("x", filled({200, 200}, 1));
+        const Bytes tape = encode(Tape(2000, parse_instruction(instruction)));
+        allow_only(32 * kMegabyte);
+        executor.run(tape);
+        ensure(executor.holds({{"x", filled({200, 200}, 1)}}), "the result is right");
+      }));
+    }
+  }
+}
+
 TEST_CASE_METHOD(CapturedLog, "no room for threads is survived", "[runtime]") {
   check_no_problem(run_in_child([] {
     Executor executor({.threads = 64});
