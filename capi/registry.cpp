@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstddef>
 #include <deque>
+#include <new>
 #include <string>
 #include <unordered_map>
 #include <utility>
@@ -12,6 +13,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/process.h"
+#include "ops/op.h"
 
 namespace capstan {
 namespace {
@@ -66,6 +68,18 @@ Registry& registry() {
     return made.release();
   }();
   return *instance;
+}
+
+// Not left to the first call: a child forked while another thread was making one of these would
+// wait for it for ever.
+[[gnu::constructor]] void make_statics_at_load() noexcept {
+  try {
+    registry();
+    fork_generation();
+    all_ops();
+  } catch (const std::bad_alloc&) {
+    return;  // the first call tries again, and can report it
+  }
 }
 
 constexpr int kIndexBits = 32;

@@ -66,6 +66,14 @@ add_test(NAME linkage
           -DOBJDUMP=${CMAKE_OBJDUMP} -DSANITIZED=${CAPSTAN_SANITIZE}
           -P ${CMAKE_CURRENT_SOURCE_DIR}/abi/check_linkage.cmake)
 
+# It replaces operator new, as the sanitizers do.
+if(NOT CAPSTAN_SANITIZE)
+  add_executable(capstan_first_call_fork abi/first_call_fork.cpp)
+  target_link_libraries(capstan_first_call_fork PRIVATE capstan Threads::Threads)
+  capstan_enable_warnings(capstan_first_call_fork)
+  add_test(NAME first_call_fork COMMAND capstan_first_call_fork)
+endif()
+
 # Other builds leave calls that a release build inlines.
 if(CMAKE_BUILD_TYPE STREQUAL "Release" AND NOT CAPSTAN_SANITIZE)
   get_directory_property(kernel_targets DIRECTORY ../impl BUILDSYSTEM_TARGETS)
