@@ -220,7 +220,7 @@ class Scheduler {
     for (int operand = 0; operand < node.operand_count; ++operand) {
       const View& view = node.views[operand];
       const Band band = mark_of(node, operand, split).band;
-      const double size = std::min<double>(view.elements(), view.end() - view.offset);
+      const auto size = static_cast<double>(std::min(view.elements(), view.end() - view.offset));
       const double uses = operand < node.input_count ? uses_[view.slot] : 1;
       // The CPU prefetches past the end of each short run, into the next thread's.
       if (band.period != 0) {

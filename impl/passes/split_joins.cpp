@@ -48,11 +48,14 @@ Node restricted(Node product, const Stretch& stretch, bool reversed) {
   return product;
 }
 
+// By the rank of their early stretch, and their matrix.
+using Batches = std::map<std::pair<int32_t, View>, std::vector<Join>>;
+
 // Cutting a product in two is right wherever it is done, so the search need only be a good guess.
-void split(Program& program, bool reversed) {
+Batches find_joins(const Program& program, bool reversed) {
   const std::vector<int32_t> ranks = rank_by_products(program);
   std::map<int32_t, std::vector<Stretch>> stretches;  // by slot
-  std::map<std::pair<int32_t, View>, std::vector<Join>> batches;
+  Batches batches;
   for (size_t index = 0; index < program.nodes.size(); ++index) {
     const Node& node = program.nodes[index];
     if (node.primitive == Primitive::kMap) {
@@ -70,8 +73,12 @@ void split(Program& program, bool reversed) {
       }
     }
   }
+  return batches;
+}
+
+void split(Program& program, bool reversed) {
   Replacements replacements;
-  for (const auto& [key, joins] : batches) {
+  for (const auto& [key, joins] : find_joins(program, reversed)) {
     if (joins.size() < kSmallestBatch) continue;
     for (const Join& join : joins) {
       const Node& product = program.nodes[join.product];
