@@ -1,4 +1,5 @@
-add_library(capstan SHARED boundary.cpp capstan.cpp environment.cpp registry.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_library(capstan SHARED ${sources})
 add_library(Capstan::capstan ALIAS capstan)
 capstan_enable_warnings(capstan)
 target_include_directories(capstan PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
@@ -10,6 +11,9 @@ target_link_libraries(capstan PRIVATE capstan_impl)
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_link_options(capstan PRIVATE LINKER:--version-script=${exports} LINKER:-z,nodelete
                     LINKER:--as-needed LINKER:-Bsymbolic-functions)
+if(NOT CAPSTAN_SANITIZE)
+  target_link_options(capstan PRIVATE LINKER:--no-undefined)
+endif()
 set_target_properties(capstan PROPERTIES LINK_DEPENDS ${exports} SOVERSION ${CAPSTAN_ABI_VERSION})
 
 # flutter_ml opens the engine under this name. It is a copy, since apps bundle that one file.

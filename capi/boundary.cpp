@@ -20,14 +20,19 @@ static_assert(static_cast<int>(Status::kInvalidArgument) == CAPSTAN_ERROR_INVALI
               static_cast<int>(Status::kOutOfRange) == CAPSTAN_ERROR_OUT_OF_RANGE &&
               static_cast<int>(Status::kLimitExceeded) == CAPSTAN_ERROR_LIMIT_EXCEEDED &&
               static_cast<int>(Status::kOutOfMemory) == CAPSTAN_ERROR_OUT_OF_MEMORY &&
-              static_cast<int>(Status::kInternal) == CAPSTAN_ERROR_INTERNAL);
+              static_cast<int>(Status::kInternal) == CAPSTAN_ERROR_INTERNAL &&
+              static_cast<int>(Status::kWrongDType) == CAPSTAN_ERROR_DTYPE &&
+              static_cast<int>(Status::kIo) == CAPSTAN_ERROR_IO &&
+              static_cast<int>(Status::kMalformedFile) == CAPSTAN_ERROR_MALFORMED_FILE &&
+              static_cast<int>(Status::kCancelled) == CAPSTAN_CANCELLED);
 
 // Of a fixed size, so that running out of memory can be reported. Names are shortened to fit.
 thread_local std::array<char, 2048> message;
 
 int32_t record(const char* function, Status status, const char* cause) {
   std::snprintf(message.data(), message.size(), "%s: %s", function, cause);
-  if (log_wants(LogLevel::kError)) log_line(LogLevel::kError, message.data());
+  if (status != Status::kCancelled && log_wants(LogLevel::kError))
+    log_line(LogLevel::kError, message.data());
   return static_cast<int32_t>(status);
 }
 

@@ -1,6 +1,5 @@
 #include "capstan.h"
 
-#include <cstring>
 #include <memory>
 #include <span>
 #include <string>
@@ -13,6 +12,8 @@
 #include "base/sizes.h"
 #include "base/text.h"
 #include "boundary.h"
+#include "client.h"
+#include "entry.h"
 #include "environment.h"
 #include "ir/shape.h"
 #include "registry.h"
@@ -26,31 +27,11 @@ namespace {
 
 static_assert(kMaxRank == CAPSTAN_MAX_RANK && kMaxElements == CAPSTAN_MAX_ELEMENTS &&
               kMaxNameBytes == CAPSTAN_MAX_NAME_BYTES && kMaxTapeBytes == CAPSTAN_MAX_TAPE_BYTES &&
-              kMaxThreads == CAPSTAN_MAX_THREADS);
+              kMaxThreads == CAPSTAN_MAX_THREADS && kMaxListLength == CAPSTAN_MAX_LIST_LENGTH);
 static_assert(static_cast<int>(LogLevel::kOff) == CAPSTAN_LOG_OFF &&
               static_cast<int>(LogLevel::kError) == CAPSTAN_LOG_ERROR &&
               static_cast<int>(LogLevel::kInfo) == CAPSTAN_LOG_INFO &&
               static_cast<int>(LogLevel::kDebug) == CAPSTAN_LOG_DEBUG);
-
-void expect_pointer(const void* pointer, const char* parameter) {
-  if (pointer == nullptr) fail(Status::kInvalidArgument, "{} is null", parameter);
-}
-
-void expect_count(int32_t count, int32_t limit, const char* what) {
-  if (count < 0) fail(Status::kInvalidArgument, "{} {} is negative", what, count);
-  if (count > limit)
-    fail(Status::kLimitExceeded, "{} {} is over the limit of {}", what, count, limit);
-}
-
-std::string_view checked_name(const char* name) {
-  expect_pointer(name, "name");
-  const std::string_view checked(name, strnlen(name, kMaxNameBytes + 1));
-  if (checked.size() > kMaxNameBytes) {
-    fail(Status::kLimitExceeded, "name {} is over the limit of {} bytes", quote(checked),
-         kMaxNameBytes);
-  }
-  return checked;
-}
 
 std::span<const uint8_t> checked_tape(const uint8_t* tape, int32_t length) {
   expect_count(length, kMaxTapeBytes, "tape length");
@@ -64,37 +45,11 @@ Shape checked_shape(int32_t rank, const int32_t* extents) {
   return Shape({extents, static_cast<size_t>(rank)});
 }
 
-template <class Detail>
-void log_call(bool debug, const char* function, Detail detail) {
-  if (!log_wants(LogLevel::kDebug, debug)) return;
-  log_line(LogLevel::kDebug, text("{}({})", function, detail()).c_str());
-}
-
-std::string no_detail() { return {}; }
-
-// Runs body(executor) in the executor's turn. detail() describes the call's other arguments.
-template <class Detail, class Body>
-int32_t on_executor(const char* function, int64_t handle, Detail detail, Body body) {
-  return guarded(function, [&] {
-    const ExecutorTurn turn(handle);
-    log_call((*turn).debug(), function, detail);
-    body(*turn);
-  });
-}
-
 template <class Body>
 int32_t on_tensor(const char* function, int64_t handle, const char* name, Body body) {
   return on_executor(
       function, handle, [&] { return quote(checked_name(name)); },
-      [&](Executor& executor) { body(executor, checked_name(name)); });
-}
-
-template <class Describe>
-int32_t describe(const char* function, int64_t handle, char** out, Describe description) {
-  return on_executor(function, handle, no_detail, [&](Executor& executor) {
-    expect_pointer(static_cast<const void*>(out), "text");
-    *out = export_string(description(executor));
-  });
+      [&](Client& client) { body(client.executor(), checked_name(name)); });
 }
 
 }  // namespace
@@ -109,7 +64,7 @@ int64_t create_executor(bool debug) {
     if (log_wants(LogLevel::kInfo, debug)) {
       log_line(LogLevel::kInfo, text("create_executor: {}", executor->describe()).c_str());
     }
-    handle = register_executor(std::move(executor));
+    handle = register_executor(std::make_unique<Client>(std::move(executor)));
   });
   return handle;
 }
@@ -117,7 +72,7 @@ int64_t create_executor(bool debug) {
 int32_t free_executor(int64_t executor) {
   if (executor == 0) return CAPSTAN_OK;
   return guarded("free_executor", [&] {
-    if (log_wants(LogLevel::kDebug, (*ExecutorTurn(executor)).debug())) {
+    if (log_wants(LogLevel::kDebug, (*ExecutorTurn(executor)).executor().debug())) {
       log_line(LogLevel::kDebug, "free_executor()");
     }
     destroy_executor(executor);
@@ -127,11 +82,8 @@ int32_t free_executor(int64_t executor) {
 int32_t load_tensor_h2d(int64_t executor, const char* name, const float* data, int32_t rank,
                         const int32_t* shape) {
   return on_tensor("load_tensor_h2d", executor, name, [&](Executor& owner, std::string_view key) {
-    try {
-      owner.tensors().load(key, checked_shape(rank, shape), data);
-    } catch (const Error& error) {
-      fail(error.status(), "tensor {}: {}", quote(key), error.what());
-    }
+    in_context([&] { return text("tensor {}", quote(key)); },
+               [&] { owner.tensors().load(key, checked_shape(rank, shape), data); });
   });
 }
 
@@ -144,7 +96,7 @@ int32_t retrieve_tensor_d2h_into(int64_t executor, const char* name, float* out)
 int32_t run_tape(int64_t executor, const uint8_t* tape, int32_t length) {
   return on_executor(
       "run_tape", executor, [&] { return text("{} bytes", length); },
-      [&](Executor& owner) { owner.run(checked_tape(tape, length)); });
+      [&](Client& client) { client.executor().run(checked_tape(tape, length)); });
 }
 
 int32_t free_tensor(int64_t executor, const char* name) {
@@ -154,9 +106,10 @@ int32_t free_tensor(int64_t executor, const char* name) {
 
 char* get_tensor_names(int64_t executor) {
   char* names = nullptr;
-  describe("get_tensor_names", executor, &names, [](Executor& owner) {
+  describe("get_tensor_names", executor, &names, [](Client& client) {
     std::string joined;
-    for (const std::string_view name : owner.tensors().sorted_names()) (joined += name) += ',';
+    for (const std::string_view name : client.executor().tensors().sorted_names())
+      (joined += name) += ',';
     if (!joined.empty()) joined.pop_back();
     return joined;
   });
@@ -219,21 +172,22 @@ int32_t capstan_disassemble(const uint8_t* tape, int32_t length, char** text) {
 
 int32_t capstan_describe_executor(int64_t executor, char** text) {
   return describe("capstan_describe_executor", executor, text,
-                  [](Executor& owner) { return owner.describe(); });
+                  [](Client& client) { return client.executor().describe(); });
 }
 
 int32_t capstan_describe_plan(int64_t executor, const uint8_t* tape, int32_t length, char** text) {
-  return describe("capstan_describe_plan", executor, text,
-                  [&](Executor& owner) { return owner.describe_plan(checked_tape(tape, length)); });
+  return describe("capstan_describe_plan", executor, text, [&](Client& client) {
+    return client.executor().describe_plan(checked_tape(tape, length));
+  });
 }
 
 int32_t capstan_set_profiling(int64_t executor, bool enabled) {
   return on_executor(
       "capstan_set_profiling", executor, [&] { return enabled; },
-      [&](Executor& owner) { owner.set_profiling(enabled); });
+      [&](Client& client) { client.executor().set_profiling(enabled); });
 }
 
 int32_t capstan_describe_profile(int64_t executor, char** text) {
   return describe("capstan_describe_profile", executor, text,
-                  [](Executor& owner) { return owner.describe_profile(); });
+                  [](Client& client) { return client.executor().describe_profile(); });
 }

@@ -1,15 +1,18 @@
 #include "registry.h"
 
 // IWYU pragma: no_include <algorithm>
+#include <atomic>
 #include <bit>
 #include <cstddef>
 #include <deque>
 #include <new>
 #include <string>
+#include <thread>
 #include <unordered_map>
 #include <utility>
 #include <vector>
 
+#include "array/array_op.h"
 #include "base/error.h"
 #include "base/log.h"
 #include "base/process.h"
@@ -22,8 +25,9 @@ namespace {
 // so a thread can wait at one whose executor is being freed.
 struct Seat {
   std::mutex turn;
-  std::unique_ptr<Executor> executor;  // guarded by `turn`, like the generation
+  std::unique_ptr<Client> client;  // guarded by `turn`, like the generation
   int64_t generation = 0;
+  std::atomic<int> waiting{0};
 };
 
 // Its mutex is never taken by a thread that holds a seat's.
@@ -33,14 +37,16 @@ struct Seats {
   std::vector<size_t> vacant;
 };
 
-struct Strings {
+struct Loose {
   std::mutex mutex;
-  std::unordered_map<const char*, std::unique_ptr<std::string>> live;
+  std::unordered_map<const char*, std::unique_ptr<std::string>> strings;
+  std::unordered_map<int64_t, std::shared_ptr<Buffer>> holds;
+  std::unordered_map<int64_t, Monitor> monitors;
 };
 
 struct Registry {
   Seats seats;
-  Strings strings;
+  Loose loose;
 };
 
 Registry& registry();
@@ -49,13 +55,13 @@ Registry& registry();
 void lock_everything() {
   registry().seats.mutex.lock();
   for (Seat& seat : registry().seats.all) seat.turn.lock();
-  registry().strings.mutex.lock();
+  registry().loose.mutex.lock();
   log_mutex().lock();
 }
 
 void unlock_everything() {
   log_mutex().unlock();
-  registry().strings.mutex.unlock();
+  registry().loose.mutex.unlock();
   for (Seat& seat : registry().seats.all) seat.turn.unlock();
   registry().seats.mutex.unlock();
 }
@@ -77,6 +83,7 @@ Registry& registry() {
     registry();
     fork_generation();
     all_ops();
+    all_array_ops();
   } catch (const std::bad_alloc&) {
     return;  // the first call tries again, and can report it
   }
@@ -90,23 +97,29 @@ size_t index_of(int64_t handle) { return static_cast<uint32_t>(handle); }
   fail(Status::kInvalidHandle, "invalid handle {}: no such executor, or it has been freed", handle);
 }
 
+Seat* seat_of(int64_t handle) {
+  Seats& seats = registry().seats;
+  const std::scoped_lock seats_lock(seats.mutex);
+  if (index_of(handle) >= seats.all.size()) refuse(handle);
+  return &seats.all[index_of(handle)];
+}
+
 // Locks the seat of a live executor.
 Seat& take_seat(int64_t handle, std::unique_lock<std::mutex>& lock) {
-  Seats& seats = registry().seats;
-  Seat* seat = nullptr;
-  {
-    const std::scoped_lock seats_lock(seats.mutex);
-    if (index_of(handle) < seats.all.size()) seat = &seats.all[index_of(handle)];
+  Seat* const seat = seat_of(handle);
+  lock = std::unique_lock(seat->turn, std::try_to_lock);
+  if (!lock) {
+    ++seat->waiting;
+    lock.lock();
+    --seat->waiting;
   }
-  if (seat == nullptr) refuse(handle);
-  lock = std::unique_lock(seat->turn);
-  if (!seat->executor || seat->generation != handle >> kIndexBits) refuse(handle);
+  if (!seat->client || seat->generation != handle >> kIndexBits) refuse(handle);
   return *seat;
 }
 
 }  // namespace
 
-int64_t register_executor(std::unique_ptr<Executor> executor) {
+int64_t register_executor(std::unique_ptr<Client> client) {
   Seats& seats = registry().seats;
   const std::scoped_lock seats_lock(seats.mutex);
   if (seats.vacant.empty()) {
@@ -118,7 +131,7 @@ int64_t register_executor(std::unique_ptr<Executor> executor) {
   seats.vacant.pop_back();
   Seat& seat = seats.all[index];
   const std::scoped_lock lock(seat.turn);
-  seat.executor = std::move(executor);
+  seat.client = std::move(client);
   seat.generation = seat.generation % INT32_MAX + 1;
   return seat.generation << kIndexBits | static_cast<int64_t>(index);
 }
@@ -126,28 +139,67 @@ int64_t register_executor(std::unique_ptr<Executor> executor) {
 void destroy_executor(int64_t handle) {
   {
     std::unique_lock<std::mutex> lock;
-    take_seat(handle, lock).executor.reset();
+    take_seat(handle, lock).client.reset();
   }
   Seats& seats = registry().seats;
   const std::scoped_lock seats_lock(seats.mutex);
   seats.vacant.push_back(index_of(handle));
 }
 
-ExecutorTurn::ExecutorTurn(int64_t handle) : executor_(take_seat(handle, lock_).executor.get()) {}
+ExecutorTurn::ExecutorTurn(int64_t handle) : client_(take_seat(handle, lock_).client.get()) {}
+
+void give_way(int64_t handle) {
+  // Bounded, since a fork leaves the count of threads that it did not bring along.
+  constexpr int kMostYields = 1000;
+  const Seat* const seat = seat_of(handle);
+  for (int i = 0; i < kMostYields && seat->waiting > 0; ++i) std::this_thread::yield();
+}
+
+int64_t register_hold(std::shared_ptr<Buffer> buffer) {
+  Loose& loose = registry().loose;
+  const std::scoped_lock lock(loose.mutex);
+  return loose.holds.emplace(new_handle(), std::move(buffer)).first->first;
+}
+
+void release_hold(int64_t handle) {
+  Loose& loose = registry().loose;
+  const std::scoped_lock lock(loose.mutex);
+  if (loose.holds.erase(handle) == 0) refuse_handle(handle, "a hold");
+}
+
+int64_t register_monitor() {
+  Loose& loose = registry().loose;
+  const std::scoped_lock lock(loose.mutex);
+  return loose.monitors.try_emplace(new_handle()).first->first;
+}
+
+void release_monitor(int64_t handle) {
+  Loose& loose = registry().loose;
+  const std::scoped_lock lock(loose.mutex);
+  if (loose.monitors.erase(handle) == 0) refuse_handle(handle, "a monitor");
+}
+
+bool visit_monitor(int64_t handle, const std::function<void(Monitor&)>& use) {
+  Loose& loose = registry().loose;
+  const std::scoped_lock lock(loose.mutex);
+  const auto found = loose.monitors.find(handle);
+  if (found != loose.monitors.end()) use(found->second);
+  return found != loose.monitors.end();
+}
 
 char* export_string(std::string_view text) {
   auto copy = std::make_unique<std::string>(text);
   char* const data = copy->data();
-  Strings& strings = registry().strings;
-  const std::scoped_lock lock(strings.mutex);
-  strings.live.emplace(data, std::move(copy));
+  Loose& loose = registry().loose;
+  const std::scoped_lock lock(loose.mutex);
+  loose.strings.emplace(data, std::move(copy));
   return data;
 }
 
 void release_string(char* text) {
-  Strings& strings = registry().strings;
-  const std::scoped_lock lock(strings.mutex);
-  if (strings.live.erase(text) == 0) {
+  Loose& loose = registry().loose;
+  const std::scoped_lock lock(loose.mutex);
+  if (loose.strings.erase(text) == 0) {
     fail(Status::kInvalidArgument, "the string is not one of Capstan's, or has been freed");
   }
 }

@@ -1,17 +1,18 @@
-// What the library has handed out: executors and strings. Anything else that comes back in their
-// place is an error rather than a crash.
+// What the library has handed out: executors, strings, holds and monitors. Anything else that comes
+// back in their place is an error rather than a crash.
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <string_view>
 
-#include "runtime/executor.h"
+#include "client.h"
 
 namespace capstan {
 
-int64_t register_executor(std::unique_ptr<Executor> executor);
+int64_t register_executor(std::unique_ptr<Client> client);
 // Waits for a call under way. Throws Error on a stale handle.
 void destroy_executor(int64_t handle);
 
@@ -19,12 +20,30 @@ void destroy_executor(int64_t handle);
 class ExecutorTurn {
  public:
   explicit ExecutorTurn(int64_t handle);  // throws Error on a stale handle
-  Executor& operator*() const { return *executor_; }
+  Client& operator*() const { return *client_; }
 
  private:
   std::unique_lock<std::mutex> lock_;
-  Executor* executor_;
+  Client* client_;
 };
+
+// Lets the threads that are waiting for the executor go first.
+void give_way(int64_t handle);
+
+// Holds and monitors belong to no executor. Releasing a stale one throws Error.
+int64_t register_hold(std::shared_ptr<Buffer> buffer);
+void release_hold(int64_t handle);
+
+struct Monitor {
+  FitProgress progress;
+  bool running = false;
+  bool cancelled = false;
+};
+
+int64_t register_monitor();
+void release_monitor(int64_t handle);
+// Calls `use` under a lock. False if the handle is stale.
+bool visit_monitor(int64_t handle, const std::function<void(Monitor&)>& use);
 
 char* export_string(std::string_view text);
 // Throws Error unless export_string() gave it and it has not been released.

@@ -1,23 +1,24 @@
-# Both are used as headers only, so that the library needs nothing but the C and C++ runtimes.
+# These are used as headers only, so that the library needs nothing but the C and C++ runtimes.
 find_path(CAPSTAN_FMT_INCLUDE fmt/core.h)
 find_path(CAPSTAN_HIGHWAY_INCLUDE hwy/highway.h)
-if(NOT CAPSTAN_FMT_INCLUDE OR NOT CAPSTAN_HIGHWAY_INCLUDE)
-  message(FATAL_ERROR "Capstan needs the headers of fmt and Highway. "
-                      "On Debian or Ubuntu: apt-get install libfmt-dev libhwy-dev")
+find_path(CAPSTAN_JSON_INCLUDE nlohmann/json.hpp)
+if(NOT CAPSTAN_FMT_INCLUDE OR NOT CAPSTAN_JSON_INCLUDE OR NOT CAPSTAN_HIGHWAY_INCLUDE)
+  message(FATAL_ERROR "Capstan needs the headers of fmt, Highway and nlohmann/json. "
+                      "On Debian or Ubuntu: apt-get install libfmt-dev libhwy-dev nlohmann-json3-dev")
 endif()
 find_package(Threads REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS */*.cpp array/ops/*.cpp cpu/generic/*.cpp)
 add_library(capstan_impl STATIC ${sources})
 capstan_enable_warnings(capstan_impl)
 target_include_directories(capstan_impl PUBLIC .)
-target_include_directories(capstan_impl SYSTEM PUBLIC ${CAPSTAN_FMT_INCLUDE})
+target_include_directories(capstan_impl SYSTEM PUBLIC ${CAPSTAN_FMT_INCLUDE} ${CAPSTAN_JSON_INCLUDE})
 target_link_libraries(capstan_impl PUBLIC Threads::Threads)
 
-# The kernels, once for each instruction set. cpu/targets.cpp chooses among them at run time.
-file(GLOB kernel_sources CONFIGURE_DEPENDS cpu/kernels/*.cpp)
-function(capstan_add_kernels name)
+# Builds a folder of cpu/ in the namespace `name`, with the given compiler flags.
+function(capstan_add_kernels name folder)
   set(target capstan_kernels_${name})
+  file(GLOB kernel_sources CONFIGURE_DEPENDS cpu/${folder}/*.cpp)
   add_library(${target} OBJECT ${kernel_sources})
   capstan_enable_warnings(${target})
   target_include_directories(${target} PRIVATE .)
@@ -27,7 +28,7 @@ function(capstan_add_kernels name)
                              HWY_IS_DEBUG_BUILD=0)
   # Contraction would let the compiler round a loop's body and its tail differently.
   target_compile_options(${target} PRIVATE ${ARGN} -ffp-contract=off -fno-math-errno
-                         -fno-exceptions $<$<NOT:$<CONFIG:Debug>>:-O2>)
+                         -fno-exceptions)
   if(CAPSTAN_SANITIZE MATCHES address)
     # It would keep every vector in memory.
     target_compile_options(${target} PRIVATE -fno-sanitize-address-use-after-scope)
@@ -35,17 +36,32 @@ function(capstan_add_kernels name)
   target_sources(capstan_impl PRIVATE $<TARGET_OBJECTS:${target}>)
 endfunction()
 
+set(flags_sse4 -msse4.2 -mpopcnt)
+set(flags_avx2 ${flags_sse4} -mavx2 -mfma -mbmi -mbmi2 -mprfchw -mtune=skylake)
+set(flags_avx512 ${flags_avx2} -mavx512f -mavx512vl -mavx512dq -mavx512bw)
+set(targets baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  # Vectorising the set-up code as well would load whole structs that were just stored field by
-  # field, which stalls.
-  set(sse4 -msse4.2 -mpopcnt -fno-tree-vectorize)
-  set(avx2 ${sse4} -mavx2 -mfma -mbmi -mbmi2 -mprfchw -mtune=skylake)
-  capstan_add_kernels(sse4 ${sse4})
-  capstan_add_kernels(avx2 ${avx2})
-  capstan_add_kernels(avx512 ${avx2} -mavx512f -mavx512vl -mavx512dq -mavx512bw)
-  if(CAPSTAN_SANITIZE)
-    # Instrumenting Highway's emulated vectors would take the compiler many minutes.
-    set(baseline ${sse4})
+  set(targets sse4 avx2 avx512)
+  # x86's baseline is Highway's emulated vectors, which take many minutes to instrument.
+  if(NOT CAPSTAN_SANITIZE)
+    list(APPEND targets baseline)
+    set(flags_baseline -O1)
   endif()
 endif()
-capstan_add_kernels(baseline ${baseline})
+set(CAPSTAN_CPU_TARGETS "" CACHE STRING "Only these instruction sets, for a quicker build")
+if(CAPSTAN_CPU_TARGETS)
+  set(targets ${CAPSTAN_CPU_TARGETS})
+endif()
+
+# cpu/targets.cpp chooses among these at run time.
+foreach(name IN LISTS targets)
+  string(TOUPPER ${name} upper)
+  set_property(SOURCE cpu/targets.cpp APPEND PROPERTY COMPILE_DEFINITIONS CAPSTAN_WITH_${upper})
+  capstan_add_kernels(${name} loops ${flags_${name}} -fno-trapping-math)
+  foreach(real float double)
+    # Vectorising the set-up code as well would load whole structs that were just stored field by
+    # field, which stalls.
+    capstan_add_kernels(${name}_${real} kernels -DCAPSTAN_REAL=${real} -O2 -fno-tree-vectorize
+                        ${flags_${name}})
+  endforeach()
+endforeach()

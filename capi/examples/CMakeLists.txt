@@ -1,4 +1,5 @@
 enable_language(C)
+find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 
 function(capstan_add_example name)
@@ -12,13 +13,13 @@ function(capstan_add_example name)
 endfunction()
 
 capstan_add_example(capstan_minimal minimal.c)
+capstan_add_example(capstan_xor xor.c)
 
 capstan_add_example(capstan_fashion_mnist
   fashion_mnist/classifier.c
   fashion_mnist/dataset.c
   fashion_mnist/fail.c
   fashion_mnist/main.c
-  fashion_mnist/progress.c
-  fashion_mnist/tape.c)
+  fashion_mnist/progress.c)
 target_compile_definitions(capstan_fashion_mnist PRIVATE _POSIX_C_SOURCE=200809L)
-target_link_libraries(capstan_fashion_mnist PRIVATE ZLIB::ZLIB m)
+target_link_libraries(capstan_fashion_mnist PRIVATE Threads::Threads ZLIB::ZLIB)

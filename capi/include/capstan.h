@@ -27,14 +27,18 @@
 /* Statuses. The numbers are never reused. */
 #define CAPSTAN_OK 0
 #define CAPSTAN_ERROR_INVALID_ARGUMENT 1 /* a null pointer, a negative size, a bad setting */
-#define CAPSTAN_ERROR_INVALID_HANDLE 2   /* a freed or invented executor */
+#define CAPSTAN_ERROR_INVALID_HANDLE 2   /* a freed or invented handle */
 #define CAPSTAN_ERROR_UNKNOWN_TENSOR 3
 #define CAPSTAN_ERROR_MALFORMED_TAPE 4 /* truncated, or an unknown opcode */
 #define CAPSTAN_ERROR_SHAPE_MISMATCH 5
-#define CAPSTAN_ERROR_OUT_OF_RANGE 6 /* an instruction's integer operand */
+#define CAPSTAN_ERROR_OUT_OF_RANGE 6 /* an integer operand, or an index in a tensor */
 #define CAPSTAN_ERROR_LIMIT_EXCEEDED 7
 #define CAPSTAN_ERROR_OUT_OF_MEMORY 8
 #define CAPSTAN_ERROR_INTERNAL 9
+#define CAPSTAN_ERROR_DTYPE 10          /* a data type that the op does not take */
+#define CAPSTAN_ERROR_IO 11             /* a file could not be read or written */
+#define CAPSTAN_ERROR_MALFORMED_FILE 12 /* a damaged safetensors file */
+#define CAPSTAN_CANCELLED 13            /* a fit was stopped; not logged as an error */
 
 /* Limits. Input beyond one is refused with CAPSTAN_ERROR_LIMIT_EXCEEDED. */
 #define CAPSTAN_MAX_RANK 8
@@ -42,6 +46,7 @@
 #define CAPSTAN_MAX_NAME_BYTES 65535
 #define CAPSTAN_MAX_TAPE_BYTES 67108864
 #define CAPSTAN_MAX_THREADS 256
+#define CAPSTAN_MAX_LIST_LENGTH 1048576 /* of the inputs, integers or results of one call */
 
 /* Log levels. */
 #define CAPSTAN_LOG_OFF 0

@@ -2,9 +2,12 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "ir/program.h"
@@ -14,19 +17,45 @@ namespace capstan {
 // Memory on one back end's device.
 class Buffer {
  public:
-  Buffer() = default;
+  explicit Buffer(size_t bytes) : bytes_(bytes) {}
   Buffer(const Buffer&) = delete;
   Buffer& operator=(const Buffer&) = delete;
   virtual ~Buffer() = default;
 
   // What that back end's kernels take as the buffer's address.
   virtual void* address() const = 0;
-  virtual void upload(const void* from) = 0;
-  virtual void download(void* to) const = 0;
   virtual void fill_bytes(uint8_t value) = 0;
+
+  size_t bytes() const { return bytes_; }
+
+  void write(const void* from) {
+    if (bytes_ > 0) upload(from);
+    known_zero = false;
+  }
+
+  void read(void* to) const {
+    if (bytes_ == 0) return;
+    if (!known_zero) return download(to);
+    std::memset(to, 0, bytes_);
+  }
+
+  // Its memory on the host, with any known zeros stored.
+  void* host_memory() {
+    if (std::exchange(known_zero, false)) fill_bytes(0);
+    return map_to_host();
+  }
 
   // It holds zeros that have not been stored, whatever its memory says.
   bool known_zero = false;
+  // The caller has its address, so it is never left as a known zero.
+  bool exposed = false;
+
+ private:
+  virtual void upload(const void* from) = 0;
+  virtual void download(void* to) const = 0;
+  virtual void* map_to_host() = 0;
+
+  size_t bytes_;
 };
 
 // What one run of a program works on.
@@ -45,6 +74,14 @@ struct KernelInfo {
   int32_t stage;  // stages run one after another
   int32_t group;  // the kernels of a group run part by part, one straight after another
   int32_t parts;
+  int32_t repeats;  // the size of its batch
+};
+
+// A tensor held an index that was out of range, and the run stopped there.
+struct IndexFault {
+  int32_t instruction;
+  int64_t index;
+  int32_t limit;
 };
 
 // A compiled program.
@@ -57,7 +94,7 @@ class Executable {
 
   // Takes whatever memory a run needs, so that run() cannot fail for want of it.
   virtual void reserve() = 0;
-  virtual void run(const Frame& frame) = 0;
+  virtual std::optional<IndexFault> run(const Frame& frame) = 0;
 
   virtual size_t kernel_count() const = 0;
   virtual std::vector<KernelInfo> kernels() const = 0;

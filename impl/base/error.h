@@ -21,6 +21,10 @@ enum class Status : int32_t {
   kLimitExceeded = 7,
   kOutOfMemory = 8,
   kInternal = 9,
+  kWrongDType = 10,
+  kIo = 11,
+  kMalformedFile = 12,
+  kCancelled = 13,
 };
 
 // Thrown inside the library, and turned into a status at the C boundary.
@@ -38,5 +42,28 @@ template <class... Arguments>
                        Arguments&&... arguments) {
   throw Error(status, text(pattern, std::forward<Arguments>(arguments)...));
 }
+
+// Runs `body`, putting what context() returns in front of the message of any Error.
+template <class Context, class Body>
+auto in_context(Context context, Body body) {
+  try {
+    return body();
+  } catch (const Error& error) {
+    fail(error.status(), "{}: {}", context(), error.what());
+  }
+}
+
+// Runs an action as its scope ends, however that happens.
+template <class Action>
+class AtExit {
+ public:
+  explicit AtExit(Action action) : action_(std::move(action)) {}
+  AtExit(const AtExit&) = delete;
+  AtExit& operator=(const AtExit&) = delete;
+  ~AtExit() { action_(); }
+
+ private:
+  Action action_;
+};
 
 }  // namespace capstan

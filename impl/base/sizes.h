@@ -10,6 +10,7 @@ inline constexpr int kMaxRank = 8;
 inline constexpr int64_t kMaxElements = INT32_MAX;  // so that views index with 32 bits
 inline constexpr int kMaxNameBytes = UINT16_MAX;    // all that a tape can encode
 inline constexpr int kMaxTapeBytes = 64 << 20;
+inline constexpr int kMaxListLength = 1 << 20;
 inline constexpr int kMaxThreads = 256;
 
 // The product of non-negative factors, or kMaxElements + 1 if it is larger than any tensor.

@@ -4,6 +4,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace capstan {
 
@@ -17,5 +18,8 @@ std::string text(fmt::format_string<Arguments...> pattern, Arguments&&... argume
 
 // A user's text in quotes, escaped so that it cannot break or forge a line of the log.
 std::string quote(std::string_view user_text);
+
+// The pieces between separators; none for an empty string.
+std::vector<std::string_view> split(std::string_view list, char separator);
 
 }  // namespace capstan

@@ -9,8 +9,11 @@
 #include <thread>
 #include <utility>
 
-#include "base/float_mode.h"
 #include "base/process.h"
+
+#if defined(__x86_64__) || defined(_M_X64)
+#include <xmmintrin.h>
+#endif
 
 namespace capstan {
 namespace {
@@ -147,7 +150,6 @@ class ThreadPool::Crew {
   }
 
   void serve(int thread) {
-    const KernelFloatMode float_mode;
     Mailbox& mailbox = mailboxes_[thread];
     Job job;
     while (true) {

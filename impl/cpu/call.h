@@ -12,15 +12,21 @@
 namespace capstan::cpu {
 
 struct Call;
+struct Extras;
+struct Fault;
+
+// The axis of a call that is cut by the index in its batch, rather than by rows or columns.
+inline constexpr int kBatchAxis = 2;
 
 // What differs from run to run, and from thread to thread.
 struct Context {
   void* const* slots;
   const uint8_t* known_zero;
-  float* workspace;  // kWorkspaceFloats of them, for this thread alone
+  void* workspace;  // kWorkspaceBytes, for this thread alone
+  Fault* fault;
 };
 
-inline constexpr size_t kWorkspaceFloats = 256 << 10;
+inline constexpr size_t kWorkspaceBytes = 1 << 20;
 
 // Does the part [begin, end) of the call's axis. Each element's value is the same however the
 // axis is cut.
@@ -37,6 +43,7 @@ struct Call {
   Kernel kernel;
   const View* views;
   const Window* window;
+  const Extras* extras;
   int32_t extent;  // of the first output along `axis`
   int32_t chunk;   // of one part
   uint8_t axis;
@@ -46,14 +53,31 @@ struct Call {
   Layout layout;
 };
 
-// The kernels of one instruction set.
+// What kernels/ builds for one instruction set and precision.
+struct RealKernels {
+  int lanes;
+  int tile_cols;  // of a matrix product's register tile
+  Kernel (*kernel_for)(Primitive primitive, Formula formula);  // null if it has none
+};
+
+// Converts dense elements.
+using Conversion = void (*)(const void* from, void* to, ptrdiff_t count);
+
+// What loops/ builds for one instruction set.
+struct Loops {
+  Conversion (*conversion)(DType from, DType to);
+  Kernel (*integer_map)(Formula formula, DType dtype);
+  Kernel (*integer_product)(DType dtype);
+  Kernel (*find_extreme)(DType dtype);
+  void (*sort_words)(uint32_t* keys, size_t count);
+  void (*sort_long_words)(uint64_t* keys, size_t count);
+};
+
 struct Target {
   const char* name;
-  int lanes;
-  // Of a matrix product's register tile.
-  int tile_rows;
-  int tile_cols;
-  Kernel (*kernel_for)(Primitive primitive, Formula formula);
+  const RealKernels& float32;
+  const RealKernels& float64;
+  const Loops& loops;
 };
 
 }  // namespace capstan::cpu

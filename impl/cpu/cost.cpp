@@ -31,13 +31,15 @@ uint8_t matching(const Node& node, int axis) {
 class Estimator {
  public:
   Estimator(const Node& node, const Program& program, const Target& target)
-      : node_(node), program_(program), target_(target) {}
+      : node_(node),
+        program_(program),
+        target_(is_double_precision(node.dtype) ? target.float64 : target.float32) {}
 
   Cost run() const {
     using enum Primitive;
     switch (node_.primitive) {
       case kMap:
-        return by_rows_or_cols(sweep(node_.output(), cost_of(node_.formula)));
+        return by_rows_or_cols(sweep(node_.output(), map_instructions()));
       case kTranspose:
         return {sweep(node_.output(), 4), true, {cut(0, kLineFloats), cut(1, kLineFloats)}};
       case kSumRows:
@@ -75,7 +77,8 @@ class Estimator {
       case kRotate:
         return {sweep(node_.views[0], 4), true, {Cut{operands({0, 4})}, Cut{}}};
       case kAdam:
-        return {8 * kMoveNs * size(0), true, {Cut{}, Cut{operands({0, 2, 3, 4}), kLineFloats}}};
+      case kAdamW:
+        return {8 * kMoveNs * size(0), true, {Cut{}, Cut{operands({0, 4, 5, 6}), kLineFloats}}};
       case kConvolve:
       case kConvolveInputGradient:
       case kConvolveKernelGradient:
@@ -88,6 +91,34 @@ class Estimator {
       case kAveragePool:
       case kAveragePoolGradient:
         return pooling();
+      case kRandomUniform:
+      case kRandomNormal:
+        return {sweep(node_.output(), 60), true, {Cut{}, Cut{operands({1}), 512}}};
+      case kFoldRows:
+        return by_rows(sweep(node_.views[0], 4) + 30 * rows());
+      case kFoldColumns:
+      case kScanColumns:
+        return {sweep(node_.views[0], 4), false, {Cut{}, cut(1, 4 * kLineFloats)}};
+      case kScanRows:
+        return {0.5 * size(0), true, {cut(0, 1), Cut{}}};
+      case kFindExtreme:
+        return {sweep(node_.views[0], 8) + 20 * rows(), true, {Cut{operands({0, 2})}, Cut{}}};
+      case kSort:
+        return {3 * size(0), true, {Cut{operands({0, 2})}, Cut{}}};
+      case kArgsort:
+        return {size(0) + 5 * size(3), true, {Cut{operands({0, 2, 3})}, Cut{}}};
+      case kCheckIndices:
+        return {0.5 * size(0), true, {Cut{}, Cut{operands({0, 3}), kLineFloats}}};
+      case kTake:
+        return {4 * kMoveNs * size(2) + size(0), true, {Cut{operands({0, 2})}, Cut{}}};
+      case kPutAdd:
+        return {4 * kMoveNs * size(1) + size(0),
+                false,
+                {Cut{}, Cut{operands({1, 2}), 4 * kLineFloats, 4 * size(0)}}};
+      case kIota:
+        return {2 * kMoveNs * size(0), true, {Cut{}, cut(1, kLineFloats)}};
+      case kShuffle:
+        return {3 * size(0), true, {}};
     }
     return {};
   }
@@ -100,6 +131,12 @@ class Estimator {
   Cut cut(int axis, int32_t granule) const { return {matching(node_, axis), granule}; }
   Cost by_rows(double ns) const { return {ns, true, {cut(0, 1), Cut{}}}; }
   Cost by_rows_or_cols(double ns) const { return {ns, true, {cut(0, 1), cut(1, kLineFloats)}}; }
+
+  int map_instructions() const {
+    const int formula = cost_of(node_.formula);
+    if (kind_of(node_.dtype) == Kind::kComplex) return (formula + 2) * target_.lanes;
+    return node_.is_plain_real() ? formula : formula + 8;
+  }
 
   // One pass over `shape`, with that many instructions a vector.
   double sweep(const View& shape, int instructions) const {
@@ -117,6 +154,8 @@ class Estimator {
   }
 
   Cost product() const {
+    if (kind_of(node_.dtype) != Kind::kReal)
+      return {4 * kMoveNs * size(0) * node_.output().cols, true, {Cut{operands({0, 3})}, Cut{}}};
     const View& a = node_.views[0];
     const View& c = node_.output();
     const double read_a = size(0) * kMoveNs;
@@ -146,7 +185,7 @@ class Estimator {
     Cost cost{multiply_adds(kernel.rows, positions, kernel.cols) + unfold + read_output, false, {}};
     if (forward) {
       cost.cuts = {Cut{operands({1, 2, 3}), 1, unfold},
-                   Cut{operands({3}), window().out_width, size(1) * kMoveNs}};
+                   Cut{operands({3}), window().out_width, size(1) * kMoveNs, 0, true}};
     } else if (of_kernel) {
       cost.cuts = {Cut{operands({1, 2}), 1, unfold}, Cut{operands({2}), kLineFloats, read_output}};
     } else {
@@ -167,13 +206,23 @@ class Estimator {
 
   const Node& node_;
   const Program& program_;
-  const Target& target_;
+  const RealKernels& target_;
 };
 
 }  // namespace
 
 Cost estimate(const Node& node, const Program& program, const Target& target) {
-  return Estimator(node, program, target).run();
+  Cost cost = Estimator(node, program, target).run();
+  if (node.batch < 0) return cost;
+  constexpr double kRepeatNs = 15;
+  const Batch& batch = program.batches[node.batch];
+  cost.ns = (cost.ns + kRepeatNs) * batch.count();
+  for (Cut& cut : cost.cuts) cut.repeated_ns = (cut.repeated_ns + kRepeatNs) * batch.count();
+  Cut& cut = cost.cuts[kBatchAxis] = {.tied = UINT8_MAX, .strict = true};
+  for (const Batch::Axis& axis : batch.axes) {
+    if (axis.strides[node.input_count] == 0) cut.granule *= axis.extent;
+  }
+  return cost;
 }
 
 }  // namespace capstan::cpu

@@ -12,14 +12,17 @@ namespace {
 
 class HostBuffer final : public Buffer {
  public:
-  explicit HostBuffer(size_t bytes) : memory_(bytes) {}
+  explicit HostBuffer(size_t size) : Buffer(size), memory_(size) {}
 
   void* address() const override { return memory_.data(); }
-  void upload(const void* from) override { std::memcpy(address(), from, memory_.bytes()); }
-  void download(void* to) const override { std::memcpy(to, address(), memory_.bytes()); }
-  void fill_bytes(uint8_t value) override { std::memset(address(), value, memory_.bytes()); }
+  void fill_bytes(uint8_t value) override { std::memset(address(), value, bytes()); }
 
  private:
+  // The caller may hand back the memory that it holds.
+  void upload(const void* from) override { std::memmove(address(), from, bytes()); }
+  void download(void* to) const override { std::memmove(to, address(), bytes()); }
+  void* map_to_host() override { return address(); }
+
   HostMemory memory_;
 };
 

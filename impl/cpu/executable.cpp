@@ -8,6 +8,9 @@
 #include <utility>
 
 #include "base/float_mode.h"
+#include "cpu/choose_kernel.h"
+#include "cpu/cost.h"
+#include "cpu/fault.h"
 #include "cpu/lanes.h"
 #include "cpu/temporaries.h"
 
@@ -16,7 +19,7 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-// More than this goes back to the system after a run.
+// More than this goes back to the system after a run, unless a recorded tape will want it again.
 constexpr size_t kKeptTemporaryBytes = 16 << 20;
 
 Layout layout_of(const Node& node, const Split& split) {
@@ -35,19 +38,30 @@ class CpuExecutable final : public Executable {
         groups_(schedule.groups),
         temporaries_(lay_out_temporaries(program, schedule)),
         threads_(schedule.threads),
-        alone_ns_(schedule.alone_ns) {
+        alone_ns_(schedule.alone_ns),
+        flushes_(!program.keeps_denormals),
+        is_replayed_(program.is_replayed) {
     size_t view_count = 0;
     for (const Node& node : program.nodes) view_count += node.operand_count;
     views_.reserve(view_count);  // calls point into it
     calls_.reserve(program.nodes.size());
     origins_.reserve(program.nodes.size());
-    for (const int32_t node : schedule.order) add_call(program.nodes[node], schedule.splits[node]);
+    for (const int32_t node : schedule.order)
+      add_call(program.nodes[node], program, schedule.splits[node]);
     if (threads_ > 1) lanes_ = deal_to_lanes(schedule);
+    if (is_replayed_) ++machine_.replayed_plans;
+  }
+
+  CpuExecutable(const CpuExecutable&) = delete;
+  CpuExecutable& operator=(const CpuExecutable&) = delete;
+
+  ~CpuExecutable() override {
+    if (is_replayed_ && --machine_.replayed_plans == 0) machine_.temporaries = HostMemory();
   }
 
   void reserve() override {
     while (std::cmp_less(machine_.workspaces.size(), threads_)) {
-      machine_.workspaces.emplace_back(kWorkspaceFloats * sizeof(float));
+      machine_.workspaces.emplace_back(kWorkspaceBytes);
     }
     if (machine_.temporaries.bytes() < temporaries_.bytes) {
       machine_.temporaries = HostMemory();
@@ -55,19 +69,25 @@ class CpuExecutable final : public Executable {
     }
   }
 
-  void run(const Frame& frame) override {
+  std::optional<IndexFault> run(const Frame& frame) override {
     auto* const block = static_cast<std::byte*>(machine_.temporaries.data());
     std::ranges::transform(temporaries_.offsets,
                            frame.slots.last(temporaries_.offsets.size()).begin(),
                            [&](size_t offset) { return block + offset; });
     if (machine_.poison) poison();
-    const KernelFloatMode float_mode;
+    const KernelFloatMode float_mode(flushes_);
     if (threads_ == 1 && !machine_.sharing.has_a_choice()) {
       run_alone(frame);
     } else {
       run_the_faster_way(frame);
     }
-    if (machine_.temporaries.bytes() > kKeptTemporaryBytes) machine_.temporaries = HostMemory();
+    if (machine_.temporaries.bytes() > kKeptTemporaryBytes && machine_.replayed_plans == 0) {
+      machine_.temporaries = HostMemory();
+    }
+    const Call* const faulty = fault_.call.load();
+    if (faulty == nullptr) return std::nullopt;
+    fault_.call = nullptr;
+    return IndexFault{origins_[faulty - calls_.data()].instruction, fault_.index, fault_.limit};
   }
 
   size_t kernel_count() const override { return calls_.size(); }
@@ -78,7 +98,9 @@ class CpuExecutable final : public Executable {
     int32_t number = 0;
     for (const Group& group : groups_) {
       for (int32_t index = group.first; index < group.first + group.count; ++index) {
-        kernels.push_back({node_of(index), group.stage, number, group.parts});
+        const Extras* const extras = calls_[index].extras;
+        kernels.push_back({node_of(index), group.stage, number, group.parts,
+                           extras != nullptr ? extras->batch.count() : 1});
       }
       ++number;
     }
@@ -100,12 +122,14 @@ class CpuExecutable final : public Executable {
     const Frame* frame;
   };
 
-  void add_call(const Node& node, const Split& split) {
-    const int32_t extent = node.output().extent(split.axis);
+  void add_call(const Node& node, const Program& program, const Split& split) {
+    const int32_t extent = extent_of(node, program, split.axis);
+    ChosenKernel chosen = choose_kernel(node, program, machine_.target);
     calls_.push_back({
-        .kernel = machine_.target.kernel_for(node.primitive, node.formula),
+        .kernel = chosen.kernel,
         .views = views_.data() + views_.size(),
         .window = node.window >= 0 ? &windows_[node.window] : nullptr,
+        .extras = chosen.extras.get(),
         .extent = extent,
         .chunk = split.parts > 1 ? split.chunk : extent,
         .axis = split.axis,
@@ -114,6 +138,7 @@ class CpuExecutable final : public Executable {
         .write = node.write,
         .layout = layout_of(node, split),
     });
+    if (chosen.extras) extras_.push_back(std::move(chosen.extras));
     views_.insert(views_.end(), node.operands().begin(), node.operands().end());
     origins_.push_back(
         {node.primitive, node.formula, node.operand_count, node.instruction, node.merged});
@@ -142,8 +167,8 @@ class CpuExecutable final : public Executable {
   }
 
   Context context_of(const Frame& frame, int thread) const {
-    return {frame.slots.data(), frame.known_zero.data(),
-            static_cast<float*>(machine_.workspaces[thread].data())};
+    return {frame.slots.data(), frame.known_zero.data(), machine_.workspaces[thread].data(),
+            &fault_};
   }
 
   // Takes `count` parts, as one, through the group's calls.
@@ -153,7 +178,7 @@ class CpuExecutable final : public Executable {
     for (int32_t index = group.first; index < group.first + group.count; ++index) {
       const Call& call = calls_[index];
       const int64_t begin = int64_t{first} * call.chunk;
-      if (begin >= call.extent) continue;
+      if (begin >= call.extent || fault_.call.load(std::memory_order_relaxed) != nullptr) continue;
       const int64_t end = std::min<int64_t>(begin + int64_t{count} * call.chunk, call.extent);
       call.kernel(call, context, static_cast<int32_t>(begin), static_cast<int32_t>(end));
       if (times.empty()) continue;
@@ -165,6 +190,7 @@ class CpuExecutable final : public Executable {
 
   static void run_task(void* opaque, int lane, uint32_t task, int thread) {
     const auto [self, frame] = *static_cast<const Run*>(opaque);
+    const KernelFloatMode float_mode(self->flushes_);
     const Context context = self->context_of(*frame, thread);
     const LaneTasks& tasks = self->lanes_.tasks[lane];
     for (uint32_t index = tasks.starts[task]; index < tasks.starts[task + 1]; ++index) {
@@ -196,6 +222,7 @@ class CpuExecutable final : public Executable {
   Machine& machine_;
   std::vector<Call> calls_;
   std::vector<View> views_;
+  std::vector<std::unique_ptr<Extras>> extras_;
   std::vector<Origin> origins_;
   std::vector<Window> windows_;
   std::vector<Group> groups_;
@@ -203,6 +230,9 @@ class CpuExecutable final : public Executable {
   TemporaryLayout temporaries_;
   int threads_;
   double alone_ns_;
+  bool flushes_;
+  bool is_replayed_;
+  mutable Fault fault_;
 };
 
 }  // namespace

@@ -17,6 +17,7 @@ struct Machine {
   SharingPolicy sharing;
   HostMemory temporaries;
   std::vector<HostMemory> workspaces;  // one a thread
+  int replayed_plans = 0;
 };
 
 }  // namespace capstan::cpu

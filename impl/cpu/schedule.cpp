@@ -50,7 +50,7 @@ class Scheduler {
         target_(target),
         threads_(threads),
         fuse_(fuse),
-        hazards_(program.slots.size()),
+        hazards_(program),
         touched_(program.slots.size()),
         uses_(program.slots.size()) {
     for (const Node& node : program.nodes) {
@@ -87,13 +87,24 @@ class Scheduler {
     return node;
   }
 
-  static Mark mark_of(const Node& node, int operand, const Split& split) {
+  // How many indices of a node's batch there are for each one of its outermost axis.
+  int32_t inner_count(const Node& node) const {
+    const Batch& batch = program_.batches[node.batch];
+    return batch.count() / batch.axes[0].extent;
+  }
+
+  Mark mark_of(const Node& node, int operand, const Split& split) const {
     Mark mark{.whole = split.parts == 1, .band = {}};
-    if ((split.tied >> operand & 1) != 0) {
+    if ((split.tied >> operand & 1) == 0) return mark;
+    if (node.batch < 0) {
       mark.band = Band::of(node.views[operand], split.axis, split.chunk);
+    } else if (split.axis == kBatchAxis && split.chunk % inner_count(node) == 0) {
+      mark.band = Band::of(program_.reach(node, operand), 0, split.chunk / inner_count(node));
     }
     return mark;
   }
+
+  bool streams(int axis) const { return cost_.streams || axis == kBatchAxis; }
 
   static bool same_owners(const Mark& a, const Mark& b) {
     return (a.whole && b.whole) || (a.band.step != 0 && a.band == b.band);
@@ -118,21 +129,24 @@ class Scheduler {
     if (placements_.empty()) return 0;
     if (!fuse_) return last_stage_ + 1;
     int64_t started = 0;  // elements of new temporaries
+    int32_t floor = 0;
     for (const View& output : node.outputs()) {
-      if (program_.is_temporary(output.slot) && !touched_[output.slot]) {
+      if (!program_.is_temporary(output.slot)) {
+        floor = checked_stage_;
+      } else if (!touched_[output.slot]) {
         started += program_.slots[output.slot].elements;
       }
       touched_[output.slot] = true;
     }
     // Temporaries share memory only across stages.
-    if (started >= kLargeTemporary) return last_stage_ + 1;
     unshared_ += started;
-    if (unshared_ > kMostUnshared) {
+    if (started > 0 && unshared_ > kMostUnshared) {
       unshared_ = started;
       temporaries_stage_ = last_stage_ + 1;
     }
-    // One thread gains nothing by moving a node away from the data that was just used.
-    return std::max(threads_ == 1 ? last_stage_ : 0, started > 0 ? temporaries_stage_ : 0);
+    if (started > 0) floor = std::max(floor, temporaries_stage_);
+    // Moving a node up would keep a large temporary for longer, and on one thread gains nothing.
+    return std::max(floor, threads_ == 1 || started >= kLargeTemporary ? last_stage_ : 0);
   }
 
   void place(const Node& node) {
@@ -140,14 +154,14 @@ class Scheduler {
     top_stage_ = floor_stage(node);
     conflicts_.clear();
     hazards_.for_each_conflict(node, [&](int operand, const Hazards<Mark>::Access& access) {
-      const auto elements = std::min<int64_t>(node.views[operand].elements(),
+      const auto elements = std::min<int64_t>(program_.reach(node, operand).elements(),
                                               access.footprint.end - access.footprint.begin);
       conflicts_.push_back({operand, access.writes, static_cast<double>(elements), access.mark});
       top_stage_ = std::max(top_stage_, access.mark.stage);
     });
     best_ = {};
     consider(node, {}, false);
-    for (int axis = 0; axis < 2; ++axis) {
+    for (int axis = 0; axis <= kBatchAxis; ++axis) {
       if (cost_.cuts[axis].tied == 0) continue;
       consider_following(node, axis);
       consider_own(node, axis);
@@ -158,30 +172,30 @@ class Scheduler {
   void consider_following(const Node& node, int axis) {
     int32_t tried = 0;
     for (const Conflict& conflict : conflicts_) {
-      const int32_t stride = node.views[conflict.operand].stride(axis);
+      const bool batched = axis == kBatchAxis;
+      const int32_t stride = program_.reach(node, conflict.operand).stride(batched ? 0 : axis);
       const int32_t step = conflict.mark.band.step;
       if (step == 0 || stride == 0 || step % stride != 0 || step / stride == tried) continue;
       tried = step / stride;
-      consider_chunk(node, axis, tried, false);
+      consider_chunk(node, axis, batched ? int64_t{tried} * inner_count(node) : tried, false);
     }
   }
 
   void consider_own(const Node& node, int axis) {
     const Cut& cut = cost_.cuts[axis];
-    const double longest = cost_.streams && fuse_ ? kStreamingPartNs : kLongestPartNs;
+    const double longest = streams(axis) && fuse_ ? kStreamingPartNs : kLongestPartNs;
     const double busy = std::clamp<double>(std::floor(cost_.ns / kSmallestPartNs), 1, threads_);
     const double rounds = std::ceil(std::min(cost_.ns / longest, double{kMostParts}) / threads_);
     for (const double parts : {busy, std::ceil(busy / 2), rounds > 1 ? rounds * threads_ : 1}) {
-      const int64_t chunk = divide_up(node.output().extent(axis), static_cast<int64_t>(parts));
+      const int64_t chunk = divide_up(extent_of(node, program_, axis), static_cast<int64_t>(parts));
       if (parts > 1) consider_chunk(node, axis, round_up(chunk, cut.granule), true);
     }
   }
 
   void consider_chunk(const Node& node, int axis, int64_t chunk, bool starts_group) {
-    const int32_t extent = node.output().extent(axis);
+    const int32_t extent = extent_of(node, program_, axis);
     if (chunk == 0 || chunk >= extent) return;
-    // A convolution's parts must be whole output rows. Elsewhere a granule is only advice.
-    if (node.primitive == Primitive::kConvolve && chunk % cost_.cuts[axis].granule != 0) return;
+    if (cost_.cuts[axis].strict && chunk % cost_.cuts[axis].granule != 0) return;
     consider(node,
              {static_cast<uint8_t>(axis), cost_.cuts[axis].tied, static_cast<int32_t>(chunk),
               static_cast<int32_t>(divide_up(extent, chunk))},
@@ -192,8 +206,8 @@ class Scheduler {
     if (split.parts == 1) return cost_.ns + kCallNs;
     const Cut& cut = cost_.cuts[split.axis];
     const View& output = node.output();
-    const double share =
-        static_cast<double>(round_up(split.chunk, cut.granule)) / output.extent(split.axis);
+    const double share = static_cast<double>(round_up(split.chunk, cut.granule)) /
+                         extent_of(node, program_, split.axis);
     // Cutting rows short makes a loop of each.
     const double row_ns = split.axis == 1 && cost_.streams ? output.rows : 0;
     return cost_.ns * share + cut.repeated_ns * (1 - share) + row_ns + kCallNs;
@@ -218,7 +232,7 @@ class Scheduler {
     }
     if (threads_ == 1) return ns;
     for (int operand = 0; operand < node.operand_count; ++operand) {
-      const View& view = node.views[operand];
+      const View view = program_.reach(node, operand);
       const Band band = mark_of(node, operand, split).band;
       const auto size = static_cast<double>(std::min(view.elements(), view.end() - view.offset));
       const double uses = operand < node.input_count ? uses_[view.slot] : 1;
@@ -248,8 +262,9 @@ class Scheduler {
     }
     const double fetch_ns = traffic_ns(node, split, placement.stage);
     const double rounds = static_cast<double>(divide_up(split.parts, threads_));
-    const double longest = cost_.streams ? 4 * kStreamingPartNs : 2 * kLongestPartNs;
-    const double oversize = placement.part_ns <= longest ? 1 : cost_.streams ? 1.25 : 1.04;
+    const bool streaming = streams(node.batch >= 0 ? kBatchAxis : 0);
+    const double longest = streaming ? 4 * kStreamingPartNs : 2 * kLongestPartNs;
+    const double oversize = placement.part_ns <= longest ? 1 : streaming ? 1.25 : 1.04;
     placement.score = placement.part_ns * rounds * oversize + fetch_ns;
     if (starts_group) placement.score += kSmallestPartNs / 2;
     if (placement.stage > top_stage_ && threads_ > 1) placement.score += kBarrierNs;
@@ -262,6 +277,8 @@ class Scheduler {
     best_.parent = index;
     placements_.push_back(best_);
     last_stage_ = std::max(last_stage_, best_.stage);
+    if (node.primitive == Primitive::kCheckIndices)
+      checked_stage_ = std::max(checked_stage_, best_.stage + 1);
     for (const Conflict& conflict : conflicts_) {
       if (conflict.mark.stage != best_.stage) continue;
       const int32_t theirs = group_of(conflict.mark.group);
@@ -315,7 +332,8 @@ class Scheduler {
   std::vector<int32_t> uses_;  // how many nodes read each slot
   std::vector<Placement> placements_;
   int32_t last_stage_ = 0;
-  int32_t temporaries_stage_ = 0;  // the earliest that a small temporary may start in
+  int32_t checked_stage_ = 0;      // no tensor changes until the checks before it have passed
+  int32_t temporaries_stage_ = 0;  // the earliest that a temporary may start in
   int64_t unshared_ = 0;           // their elements since that last moved
 
   // About the node being placed.

@@ -1,62 +1,84 @@
 #include "cpu/targets.h"
 
-#include <array>
+#include <vector>
 
 #include "base/error.h"
 
 namespace capstan::cpu {
 
-// Each is defined by kernels/table.cpp, built with that instruction set's flags.
-namespace baseline {
-extern const Target kTarget;
-}
-#ifdef __x86_64__
-namespace sse4 {
-extern const Target kTarget;
-}
-namespace avx2 {
-extern const Target kTarget;
-}
-namespace avx512 {
-extern const Target kTarget;
-}
+// The tables are defined in kernels/ and loops/, built with that instruction set's flags.
+#define CAPSTAN_DECLARE_TARGET(name)                                                        \
+  namespace name##_float {                                                                  \
+    extern const RealKernels kKernels;                                                      \
+  }                                                                                         \
+  namespace name##_double {                                                                 \
+    extern const RealKernels kKernels;                                                      \
+  }                                                                                         \
+  namespace name {                                                                          \
+  extern const Loops kLoops;                                                                \
+  constexpr Target kTarget{#name, name##_float::kKernels, name##_double::kKernels, kLoops}; \
+  }
+
+#ifdef CAPSTAN_WITH_BASELINE
+CAPSTAN_DECLARE_TARGET(baseline)
+#endif
+#ifdef CAPSTAN_WITH_SSE4
+CAPSTAN_DECLARE_TARGET(sse4)
+#endif
+#ifdef CAPSTAN_WITH_AVX2
+CAPSTAN_DECLARE_TARGET(avx2)
+#endif
+#ifdef CAPSTAN_WITH_AVX512
+CAPSTAN_DECLARE_TARGET(avx512)
 #endif
 
 namespace {
 
-struct Candidate {
-  const Target* target;
-  bool supported;
-};
-
-// Best first. The features are those that CMakeLists.txt enables for each.
-auto candidates() {
 #ifdef __x86_64__
-  const bool has_sse4 = __builtin_cpu_supports("sse4.2") && __builtin_cpu_supports("popcnt");
-  const bool has_avx2 = has_sse4 && __builtin_cpu_supports("avx2") &&
-                        __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi") &&
-                        __builtin_cpu_supports("bmi2");
-  const bool has_avx512 = has_avx2 && __builtin_cpu_supports("avx512f") &&
-                          __builtin_cpu_supports("avx512vl") &&
-                          __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw");
-  return std::array{Candidate{&avx512::kTarget, has_avx512}, Candidate{&avx2::kTarget, has_avx2},
-                    Candidate{&sse4::kTarget, has_sse4}, Candidate{&baseline::kTarget, true}};
-#else
-  return std::array{Candidate{&baseline::kTarget, true}};
+// The features that CMakeLists.txt enables for each.
+[[maybe_unused]] bool has_sse4() {
+  return __builtin_cpu_supports("sse4.2") && __builtin_cpu_supports("popcnt");
+}
+
+[[maybe_unused]] bool has_avx2() {
+  return has_sse4() && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+         __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2");
+}
+
+[[maybe_unused]] bool has_avx512() {
+  return has_avx2() && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
+         __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw");
+}
 #endif
+
+// Best first.
+std::vector<const Target*> usable_targets() {
+  std::vector<const Target*> targets;
+#ifdef CAPSTAN_WITH_AVX512
+  if (has_avx512()) targets.push_back(&avx512::kTarget);
+#endif
+#ifdef CAPSTAN_WITH_AVX2
+  if (has_avx2()) targets.push_back(&avx2::kTarget);
+#endif
+#ifdef CAPSTAN_WITH_SSE4
+  if (has_sse4()) targets.push_back(&sse4::kTarget);
+#endif
+#ifdef CAPSTAN_WITH_BASELINE
+  targets.push_back(&baseline::kTarget);
+#endif
+  return targets;
 }
 
 }  // namespace
 
 const Target& choose_target(std::string_view name) {
   std::string choices;
-  for (const auto& [target, supported] : candidates()) {
-    if (!supported) continue;
+  for (const Target* target : usable_targets()) {
     if (name.empty() || name == target->name) return *target;
     choices += text(" {}", target->name);
   }
-  fail(Status::kInvalidArgument, "CAPSTAN_CPU_TARGET is {}, but this CPU has only:{}", quote(name),
-       choices);
+  fail(Status::kInvalidArgument, "CAPSTAN_CPU_TARGET is {}, but this CPU and build have only:{}",
+       quote(name), choices);
 }
 
 }  // namespace capstan::cpu

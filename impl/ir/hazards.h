@@ -50,7 +50,7 @@ class Hazards {
     Mark mark;
   };
 
-  explicit Hazards(size_t slot_count) : slots_(slot_count) {}
+  explicit Hazards(const Program& program) : program_(program), slots_(program.slots.size()) {}
 
   // Calls visit(operand index, access) for each earlier access that conflicts with the node.
   template <class Visit>
@@ -58,7 +58,7 @@ class Hazards {
     for (int operand = 0; operand < node.operand_count; ++operand) {
       const std::vector<Access>& accesses = slots_[node.views[operand].slot];
       if (accesses.empty()) continue;
-      const Footprint footprint(node.views[operand]);
+      const Footprint footprint(program_.reach(node, operand));
       for (const Access& access : accesses) {
         const bool either_writes = access.writes || operand >= node.input_count;
         if (either_writes && access.footprint.overlaps(footprint)) visit(operand, access);
@@ -70,11 +70,11 @@ class Hazards {
   template <class MarkOf, class Merge>
   void record(const Node& node, MarkOf mark_of, Merge merge) {
     for (int operand = 0; operand < node.operand_count; ++operand) {
-      const View& view = node.views[operand];
+      const View view = program_.reach(node, operand);
       if (view.slot == Program::kScalarSlot) continue;
       const Access access{Footprint(view), operand >= node.input_count, mark_of(operand)};
       std::vector<Access>& accesses = slots_[view.slot];
-      if (access.writes && view.is_dense()) {
+      if (access.writes && view.is_dense() && node.batch < 0) {
         // Whatever conflicts with these conflicts with the new write, which is behind them.
         std::erase_if(accesses, [&](const Access& old) {
           return old.footprint.begin >= access.footprint.begin &&
@@ -105,6 +105,7 @@ class Hazards {
     accesses.push_back(access);
   }
 
+  const Program& program_;
   std::vector<std::vector<Access>> slots_;
 };
 

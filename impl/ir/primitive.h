@@ -28,7 +28,8 @@ enum class Primitive : uint8_t {
   kRmsNormGradient,         // g, x, gain, rstd -> dx
   kLowerTriangle,           // x [k*n,n], the value above each diagonal -> y
   kRotate,                  // x [batch*seq,heads*dim], cos [seq,dim/2], sin, sin's sign -> y
-  kAdam,                    // g, [lr beta1 beta2 eps step (int) decay] -> w, m, v
+  kAdam,                    // g, [lr beta1 beta2 eps], step (int), decay -> w, m, v; decays last
+  kAdamW,                   // the same, but decays first
   kConvolve,                // x [cin,plane], w [cout,taps], bias [cout,1] -> y [cout,plane]
   kConvolveInputGradient,   // g, w -> dx
   kConvolveKernelGradient,  // x, g -> dw
@@ -37,7 +38,32 @@ enum class Primitive : uint8_t {
   kMaxPool,                 // x -> y, where; each a plane, as a matrix
   kAveragePool,             // x -> y
   kAveragePoolGradient,     // g -> dx
+  kRandomUniform,           // [seed, rounds used] (int64) -> y [1,n]
+  kRandomNormal,            // the same
+  // The ones above compute in float32 or float64, except that a map takes any dtypes and strides
+  // and a product integers. These take any dtype that makes sense.
+  kFoldRows,      // x -> y [rows,1], by a formula of two
+  kFoldColumns,   // x -> y [1,cols]
+  kScanRows,      // x -> y, the running sums along each row
+  kScanColumns,   // x -> y, down each column
+  kFindExtreme,   // x, largest (int) -> index [rows,1] (int64)
+  kSort,          // x, descending (int) -> y
+  kArgsort,       // x, descending (int) -> the first indices (int64), room [rows,argsort_room()]
+  kCheckIndices,  // x [1,n], lowest (int), limit (int) -> y (int32), or else the run fails
+  kTake,          // indices [n,1] (int32), table -> y [n,cols]
+  kPutAdd,        // indices [n,1] (int32), x [n,cols] -> table
+  kIota,          // -> y [1,n] (int32)
+  kShuffle,       // uniform draws [1,n] (float64) -> a permutation (int64)
 };
+
+// The random stream interleaves this many Philox subsequences, four values at a time, as cuRAND
+// does.
+inline constexpr int64_t kRandomStreams = 65536;
+
+// How many candidates kArgsort keeps when it wants the first `count` of `length`.
+constexpr int64_t argsort_room(int64_t length, int64_t count) {
+  return 2 * count + 256 < length / 4 ? 2 * count + 256 : length;
+}
 
 // What a node does to its outputs.
 enum class Write : uint8_t {
@@ -49,7 +75,7 @@ enum class Write : uint8_t {
 };
 
 // Where a sliding window reads: output (i, j) and tap (u, v) meet the input at
-// (i * stride_height + u - top, j * stride_width + v - left).
+// (i * stride_height + u * dilation_height - top, j * stride_width + v * dilation_width - left).
 struct Window {
   int32_t height = 0;
   int32_t width = 0;
@@ -61,12 +87,15 @@ struct Window {
   int32_t stride_width = 1;
   int32_t top = 0;
   int32_t left = 0;
+  int32_t dilation_height = 1;
+  int32_t dilation_width = 1;
 };
 
 struct PrimitiveTraits {
   const char* name;
   int outputs = 1;
   bool in_place = false;  // an input may be the very same view as an output
+  bool can_add = false;   // to its output, instead of overwriting it
   bool scatters = false;  // adds to only some elements of its output, or to some twice
 };
 

@@ -20,9 +20,11 @@ struct Node {
   Primitive primitive = Primitive::kMap;
   Formula formula = kFormula<formula::Copy>;  // of a map or a sum
   Write write = Write::kOverwrite;
+  DType dtype = DType::kFloat32;  // that it computes in
   uint8_t input_count = 0;
   uint8_t operand_count = 0;
   int32_t window = -1;      // into Program::windows
+  int32_t batch = -1;       // into Program::batches
   int32_t instruction = 0;  // the one that it came from
   int32_t merged = 1;       // how many instructions' work a pass has put into it
   std::array<View, kMaxOperands> views;
@@ -33,6 +35,28 @@ struct Node {
   std::span<const View> inputs() const { return operands().first(input_count); }
   std::span<const View> outputs() const { return operands().subspan(input_count); }
   const View& output() const { return views[input_count]; }
+
+  bool is_copy() const {
+    return primitive == Primitive::kMap && formula == kFormula<formula::Copy> &&
+           write == Write::kOverwrite;
+  }
+  // Whether it is a map or other work on reals that converts nothing and reads whole vectors.
+  bool is_plain_real() const;
+};
+
+// Repeats a node for each index of some outer axes, moving each operand on by its stride. Where the
+// output's stride is 0 the results add up; such axes come last.
+struct Batch {
+  struct Axis {
+    int32_t extent;
+    std::array<int32_t, Node::kMaxOperands> strides{};
+  };
+
+  std::vector<Axis> axes;  // outermost first
+
+  int32_t count() const;
+  // A view that holds all that the operand touches, with a row for each outermost index.
+  View reach(const View& view, int operand) const;
 };
 
 // y = formula(inputs), or y += it. Inputs of one row or column are repeated to match y.
@@ -43,6 +67,7 @@ Node gemm_node(Write write, View a, View b, View alpha, View c);
 
 struct Slot {
   int32_t elements = 0;
+  DType dtype = DType::kFloat32;
   bool needs_memory = true;  // if it starts as a known zero, the zeros must be stored first
   bool ends_zero = false;    // it ends as zeros that were not stored
 };
@@ -54,24 +79,35 @@ class Program {
   static constexpr int32_t kScalarSlot = 0;
   static constexpr int32_t kFirstTensorSlot = 1;
 
-  Program(std::span<const int32_t> tensor_elements, size_t parameter_count);
+  Program(std::span<const Slot> tensors, size_t parameter_count);
 
   static View parameter(int32_t index) { return {kScalarSlot, index, 1, 1, 0, 0}; }
   View constant(float value);
   View integer_constant(int32_t value);
+  // For float32, float64, int32 and int64.
+  View typed_constant(DType dtype, double value);
   bool is_constant(const View& view, float value) const;
 
-  View temporary(int32_t rows, int32_t cols);
+  View temporary(int32_t rows, int32_t cols, DType dtype = DType::kFloat32);
   int32_t first_temporary() const { return first_temporary_; }
   bool is_temporary(int32_t slot) const { return slot >= first_temporary_; }
   bool covers_slot(const View& view) const {
     return view.is_dense() && view.elements() == slots[view.slot].elements;
   }
 
+  // The operand itself, or if the node is batched a view that holds all of it.
+  View reach(const Node& node, int operand) const {
+    return node.batch < 0 ? node.views[operand]
+                          : batches[node.batch].reach(node.views[operand], operand);
+  }
+
   std::vector<Node> nodes;
   std::vector<Slot> slots;
   std::vector<Window> windows;
+  std::vector<Batch> batches;
   std::vector<int32_t> scalars;  // slot 0's bits, with zeros for the parameters
+  bool keeps_denormals = false;
+  bool is_replayed = false;  // so its temporaries are worth keeping, however large
 
  private:
   int32_t first_temporary_;

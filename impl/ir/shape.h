@@ -10,10 +10,6 @@
 
 namespace capstan {
 
-enum class DType : uint8_t { kFloat32 };
-
-constexpr size_t element_bytes(DType /*dtype*/) { return sizeof(float); }
-
 // A row-major shape within the limits, so that any product of its extents fits 32 bits.
 class Shape {
  public:

@@ -3,6 +3,8 @@
 #include <compare>
 #include <cstdint>
 
+#include "base/dtype.h"
+
 namespace capstan {
 
 // A strided matrix inside a slot. A stride of 0 repeats a row or a column.
@@ -13,6 +15,7 @@ struct View {
   int32_t cols = 0;
   int32_t row_stride = 0;
   int32_t col_stride = 0;
+  DType dtype = DType::kFloat32;  // the offset and strides count elements of this
 
   static View dense(int32_t slot, int32_t rows, int32_t cols) {
     return {slot, 0, rows, cols, cols, 1};
@@ -37,22 +40,23 @@ struct View {
     return (cols <= 1 || col_stride == 0) && (rows <= 1 || row_stride == 0);
   }
 
-  View transposed() const { return {slot, offset, cols, rows, col_stride, row_stride}; }
+  View transposed() const { return {slot, offset, cols, rows, col_stride, row_stride, dtype}; }
 
   View row_range(int32_t first, int32_t count) const {
-    return {slot,      count > 0 ? offset + first * row_stride : offset, count, cols, row_stride,
-            col_stride};
+    return {
+        slot, count > 0 ? offset + first * row_stride : offset, count, cols, row_stride, col_stride,
+        dtype};
   }
 
   View col_range(int32_t first, int32_t count) const {
     return rows > 0 ? transposed().row_range(first, count).transposed()
-                    : View{slot, offset, rows, count, row_stride, col_stride};
+                    : View{slot, offset, rows, count, row_stride, col_stride, dtype};
   }
 
   // The same elements in another shape. The view must be dense or uniform.
   View reshaped(int32_t new_rows, int32_t new_cols) const {
-    if (!is_dense()) return {slot, offset, new_rows, new_cols, 0, 0};
-    return {slot, offset, new_rows, new_cols, new_cols, 1};
+    if (!is_dense()) return {slot, offset, new_rows, new_cols, 0, 0, dtype};
+    return {slot, offset, new_rows, new_cols, new_cols, 1, dtype};
   }
 
   View flat() const { return reshaped(1, static_cast<int32_t>(elements())); }
@@ -64,7 +68,8 @@ struct View {
             other.rows,
             other.cols,
             rows == other.rows ? row_stride : 0,
-            cols == other.cols ? col_stride : 0};
+            cols == other.cols ? col_stride : 0,
+            dtype};
   }
 
   auto operator<=>(const View&) const = default;

@@ -9,11 +9,11 @@
 namespace capstan {
 namespace {
 
-std::vector<int32_t> sizes_of(std::span<const Binding> bindings) {
-  std::vector<int32_t> sizes;
-  sizes.reserve(bindings.size());
-  for (const Binding& binding : bindings) sizes.push_back(binding.shape.elements());
-  return sizes;
+std::vector<Slot> slots_of(std::span<const Binding> bindings) {
+  std::vector<Slot> slots;
+  slots.reserve(bindings.size());
+  for (const Binding& binding : bindings) slots.push_back({binding.shape.elements()});
+  return slots;
 }
 
 // Lowers instruction after instruction. It gives each op operands that are present and do not
@@ -23,19 +23,17 @@ class ListingLowerer {
   ListingLowerer(const Listing& listing, std::span<const Binding> bindings)
       : listing_(listing),
         bindings_(bindings),
-        result_{Program(sizes_of(bindings), listing.parameters.size()), {}},
+        result_{Program(slots_of(bindings), listing.parameters.size()), {}},
         last_writer_(Program::kFirstTensorSlot + bindings.size(), -1) {}
 
   Lowered run() && {
     InstructionReader reader(listing_);
     while (reader.next()) {
-      try {
-        read_arguments(reader);
-        lower_instruction(reader.op(), reader.index());
-      } catch (const Error& error) {
-        fail(error.status(), "instruction {} ({}): {}", reader.index(), reader.op().name,
-             error.what());
-      }
+      in_context([&] { return text("instruction {} ({})", reader.index(), reader.op().name); },
+                 [&] {
+                   read_arguments(reader);
+                   lower_instruction(reader.op(), reader.index());
+                 });
     }
     return std::move(result_);
   }

@@ -20,7 +20,6 @@ struct Binding {
   };
 
   State state = State::kUnknown;
-  DType dtype = DType::kFloat32;
   Shape shape;
 
   bool operator==(const Binding&) const = default;

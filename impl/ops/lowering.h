@@ -93,18 +93,18 @@ class Lowering {
   template <class F>
   void sum_rows(Write write, const View (&inputs)[formula::kArity<F>], View y,
                 int32_t divisor = 1) {
-    static_assert(F::kTraits == formula::kSummed);
+    static_assert((F::kTraits & formula::kSummed) != 0);
     sum(Primitive::kSumRows, kFormula<F>, write, inputs, y, divisor);
   }
   template <class F>
   void sum_columns(Write write, const View (&inputs)[formula::kArity<F>], View y,
                    int32_t divisor = 1) {
-    static_assert(F::kTraits == formula::kSummed);
+    static_assert((F::kTraits & formula::kSummed) != 0);
     sum(Primitive::kSumColumns, kFormula<F>, write, inputs, y, divisor);
   }
   template <class F>
   void sum_all(const View (&flat_inputs)[formula::kArity<F>], View y, int32_t divisor = 1) {
-    static_assert(F::kTraits == formula::kSummed);
+    static_assert((F::kTraits & formula::kSummed) != 0);
     sum_in_pieces(kFormula<F>, flat_inputs, y, divisor);
   }
 

@@ -5,6 +5,7 @@
 #include <iterator>
 #include <utility>
 
+#include "base/text.h"
 #include "ops/families.h"
 
 namespace capstan {
@@ -56,11 +57,8 @@ Op::Op(int32_t opcode, std::string_view op_name, std::string_view operand_list,
       signature(operand_list),
       doc(documentation),
       lower(std::move(lowering)) {
-  while (!operand_list.empty()) {
-    const std::string_view word = operand_list.substr(0, operand_list.find(' '));
+  for (const std::string_view word : split(operand_list, ' '))
     operands.push_back(parse_operand(word));
-    operand_list.remove_prefix(std::min(word.size() + 1, operand_list.size()));
-  }
 }
 
 std::span<const Op> all_ops() {

@@ -16,9 +16,10 @@ void adam(Lowering& lowering, const Tensor& w, const Tensor& g, const Tensor& m,
   const std::vector<Scalar>& scalars = lowering.arguments().scalars;
   lowering.guard(scalars[4], 1, INT32_MAX);
   // An instruction's parameters follow one another in the scalar slot.
-  View settings = View::dense(Program::kScalarSlot, 1, static_cast<int32_t>(scalars.size()));
-  settings.offset = scalars[0].view.offset;
-  lowering.emit(Primitive::kAdam, kUpdate, {g.flat(), settings, w.flat(), m.flat(), v.flat()});
+  View rates = View::dense(Program::kScalarSlot, 1, 4);
+  rates.offset = scalars[0].view.offset;
+  lowering.emit(Primitive::kAdam, kUpdate,
+                {g.flat(), rates, scalars[4].view, scalars[5].view, w.flat(), m.flat(), v.flat()});
 }
 
 void clip(Lowering& lowering, const Tensor& g, const Scalar& limit) {

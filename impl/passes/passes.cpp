@@ -1,6 +1,5 @@
 #include "passes/passes.h"
 
-#include <algorithm>
 #include <array>
 
 #include "base/error.h"
@@ -17,6 +16,7 @@ struct Pass {
 // In the order that they run.
 constexpr std::array kPasses{
     Pass{"dead_code", &Passes::dead_code, remove_dead_code},
+    Pass{"reuse_memory", &Passes::reuse_memory, reuse_memory},
     Pass{"merge_updates", &Passes::merge_updates, merge_updates},
     Pass{"split_joins", &Passes::split_joins, split_joins},
     Pass{"batch_products", &Passes::batch_products, batch_products},
@@ -29,9 +29,7 @@ constexpr std::array kPasses{
 
 Passes Passes::without(std::string_view names) {
   Passes passes;
-  while (!names.empty()) {
-    const std::string_view name = names.substr(0, names.find(','));
-    names.remove_prefix(std::min(name.size() + 1, names.size()));
+  for (const std::string_view name : split(names, ',')) {
     bool known = false;
     for (const Pass& pass : kPasses) {
       if (name != pass.name && name != "all") continue;

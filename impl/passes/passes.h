@@ -10,6 +10,7 @@ namespace capstan {
 // Which optimisations are on. None changes what a tensor holds, beyond rounding.
 struct Passes {
   bool dead_code = true;
+  bool reuse_memory = true;
   bool merge_updates = true;
   bool split_joins = true;
   bool batch_products = true;
@@ -25,6 +26,10 @@ void optimise(Program& program, const Passes& passes);
 
 // Drops nodes that write only temporaries which nothing reads.
 void remove_dead_code(Program& program);
+
+// Has a map write over a temporary that it is the last to read, and has a result that is only
+// added to another accumulate into it instead.
+void reuse_memory(Program& program);
 
 // Turns a run of thin products that add to one matrix, such as an unrolled RNN's weight
 // gradient, into one product of their stacked factors.

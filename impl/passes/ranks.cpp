@@ -15,7 +15,7 @@ bool is_vector_product(const Program& program, const Node& node) {
 }
 
 std::vector<int32_t> rank_by_products(const Program& program) {
-  Hazards<int32_t> hazards(program.slots.size());
+  Hazards<int32_t> hazards(program);
   std::vector<int32_t> ranks;
   ranks.reserve(program.nodes.size());
   for (const Node& node : program.nodes) {

@@ -37,7 +37,7 @@ void split_depth(Program& program) {
   for (size_t index = 0; index < program.nodes.size(); ++index) {
     Node product = program.nodes[index];
     // A matrix that is used again and again is cheap to share, and the extra sums would add up.
-    if (product.primitive != Primitive::kGemm || uses[product.views[1].slot] > 2) continue;
+    if (!is_single_product(product) || uses[product.views[1].slot] > 2) continue;
     const int32_t layers = layer_count(product);
     if (layers == 1) continue;
     const View c = product.output();

@@ -21,9 +21,14 @@ inline int32_t max_stack_rows(int64_t row_elements) {
   return static_cast<int32_t>(std::min(kMaxRows, kMaxStackElements / row_elements));
 }
 
-// Whether it is a product with no factor in front.
+// Whether it is one product of float32 matrices.
+inline bool is_single_product(const Node& node) {
+  return node.primitive == Primitive::kGemm && node.dtype == DType::kFloat32 && node.batch < 0;
+}
+
+// Whether it also has no factor in front.
 inline bool is_plain_product(const Program& program, const Node& node) {
-  return node.primitive == Primitive::kGemm && program.is_constant(node.views[2], 1);
+  return is_single_product(node) && program.is_constant(node.views[2], 1);
 }
 
 // A copy made on behalf of `origin`'s instruction.

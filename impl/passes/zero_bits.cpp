@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cstdint>
 #include <utility>
 #include <vector>
@@ -32,8 +33,7 @@ class ZeroTracker {
   };
 
   bool fills_with_zero(const Node& node) const {
-    return node.primitive == Primitive::kMap && node.formula == kFormula<formula::Copy> &&
-           node.write == Write::kOverwrite && program_.is_constant(node.views[0], 0) &&
+    return node.is_copy() && node.batch < 0 && program_.is_constant(node.views[0], 0) &&
            program_.covers_slot(node.output());
   }
 
@@ -67,6 +67,10 @@ class ZeroTracker {
 
 }  // namespace
 
-void elide_zeros(Program& program) { ZeroTracker(program).run(); }
+void elide_zeros(Program& program) {
+  // A run that stops early would leave the bits saying what had not happened.
+  if (std::ranges::count(program.nodes, Primitive::kCheckIndices, &Node::primitive) == 0)
+    ZeroTracker(program).run();
+}
 
 }  // namespace capstan

@@ -20,9 +20,11 @@ void Executor::run(std::span<const uint8_t> tape) {
     }
   }
   KnownTape& known = prepare(tape);
-  BoundPlan& bound = known.bound();
-  Profile::Entry* const timed =
-      profiling_ ? profile_.entry_for(bound.plan(), known.names()) : nullptr;
+  run(known.bound(), known.names());
+}
+
+void Executor::run(BoundPlan& bound, std::span<const std::string_view> names) {
+  Profile::Entry* const timed = profiling_ ? profile_.entry_for(bound.plan(), names) : nullptr;
   if (timed == nullptr) return bound.run(options_.poison, {});
   const auto start = std::chrono::steady_clock::now();
   bound.run(options_.poison, timed->kernel_ns);
@@ -56,29 +58,39 @@ std::shared_ptr<const Plan> Executor::plan_for(const Listing& listing) {
   if (cached != nullptr && (*cached)->admits(listing.parameters)) return *cached;
 
   Lowered lowered = lower(listing, bindings);
-  optimise(lowered.program, options_.passes);
-  auto plan =
-      std::make_shared<const Plan>(listing, std::move(bindings), std::move(lowered), *backend_);
+  std::vector<std::string_view> op_names;
+  for (InstructionReader reader(listing); reader.next();) op_names.push_back(reader.op().name);
+  const std::shared_ptr<Plan> plan = compile(std::move(lowered.program), std::move(op_names));
+  plan->words = listing.words;
+  plan->bindings = std::move(bindings);
+  plan->guards = std::move(lowered.guards);
+  return plans_.add(plan, plan->approximate_bytes());
+}
+
+std::shared_ptr<Plan> Executor::compile(Program program, std::vector<std::string_view> op_names) {
+  optimise(program, options_.passes);
+  const auto tensor_count =
+      static_cast<size_t>(program.first_temporary() - Program::kFirstTensorSlot);
+  auto plan = std::make_shared<Plan>(Plan{tensor_count, program.slots, program.scalars,
+                                          backend_->compile(program), std::move(op_names)});
   if (log_wants(LogLevel::kInfo, options_.debug)) {
     log_line(LogLevel::kInfo, text("compiled a plan of {} kernels for {} thread(s)",
                                    plan->executable->kernel_count(), plan->executable->threads())
                                   .c_str());
   }
-  return plans_.add(plan, plan->approximate_bytes());
+  return plan;
 }
 
 void Executor::fill_uniform(std::string_view name, float scale, int32_t seed) {
   const StoredTensor& tensor = tensors_.at(name);
   const int32_t elements = tensor.shape.elements();
   if (elements == 0) return;
-  Lowered lowered{Program({&elements, 1}, 0), {}};
-  Program& program = lowered.program;
+  Program program(std::array{Slot{elements}}, 0);
   program.nodes.push_back(
       map_node(kFormula<formula::Uniform>, Write::kOverwrite,
                std::array{program.constant(scale), program.integer_constant(seed)},
                View::dense(Program::kFirstTensorSlot, 1, elements)));
-  BoundPlan bound(std::make_shared<const Plan>(
-      Listing{}, std::vector{tensors_.resolve(name).binding}, std::move(lowered), *backend_));
+  BoundPlan bound(compile(std::move(program), {"init_random_uniform"}));
   bound.bind(0, tensor.buffer.get());
   bound.run(options_.poison, {});
 }

@@ -33,6 +33,11 @@ class Executor {
   void run(std::span<const uint8_t> tape);
   void fill_uniform(std::string_view name, float scale, int32_t seed);
 
+  // Optimises and compiles.
+  std::shared_ptr<Plan> compile(Program program, std::vector<std::string_view> op_names);
+  void run(BoundPlan& bound, std::span<const std::string_view> names = {});
+  std::shared_ptr<Buffer> allocate(size_t bytes) { return backend_->allocate(bytes); }
+
   std::string describe_plan(std::span<const uint8_t> tape);
   void set_profiling(bool enabled);
   std::string describe_profile() const { return profile_.describe(); }

@@ -3,15 +3,9 @@
 #include <algorithm>
 #include <utility>
 
-namespace capstan {
+#include "base/error.h"
 
-Plan::Plan(const Listing& listing, std::vector<Binding> bound, Lowered lowered, Backend& backend)
-    : words(listing.words),
-      bindings(std::move(bound)),
-      guards(std::move(lowered.guards)),
-      slots(lowered.program.slots),
-      scalars(lowered.program.scalars),
-      executable(backend.compile(lowered.program)) {}
+namespace capstan {
 
 bool Plan::admits(std::span<const int32_t> parameters) const {
   return std::ranges::all_of(guards, [&](const Guard& guard) {
@@ -22,13 +16,13 @@ bool Plan::admits(std::span<const int32_t> parameters) const {
 size_t Plan::approximate_bytes() const {
   constexpr size_t kKernelBytes = 150;
   return words.size() * sizeof(int32_t) + bindings.size() * sizeof(Binding) +
-         executable->kernel_count() * kKernelBytes;
+         op_names.size() * sizeof(std::string_view) + executable->kernel_count() * kKernelBytes;
 }
 
 BoundPlan::BoundPlan(std::shared_ptr<const Plan> plan)
     : plan_(std::move(plan)),
       scalars_(plan_->scalars),
-      buffers_(Program::kFirstTensorSlot + plan_->bindings.size()),
+      buffers_(Program::kFirstTensorSlot + plan_->tensor_count),
       addresses_(plan_->slots.size()),
       known_zero_(buffers_.size()) {}
 
@@ -40,20 +34,29 @@ void BoundPlan::bind(size_t tensor, Buffer* buffer) {
 void BoundPlan::run(bool poison, std::span<int64_t> kernel_times) {
   plan_->executable->reserve();
   addresses_[Program::kScalarSlot] = scalars_.data();
+  bool exposes_zeros = false;
   for (size_t slot = Program::kFirstTensorSlot; slot < buffers_.size(); ++slot) {
     Buffer* const buffer = buffers_[slot];
     if (buffer == nullptr) continue;
     const Slot& use = plan_->slots[slot];
     const bool zero = std::exchange(buffer->known_zero, use.ends_zero);
+    exposes_zeros = exposes_zeros || (use.ends_zero && buffer->exposed);
     if (zero && use.needs_memory) buffer->fill_bytes(0);
     // Left alone when unchanged, so that other cores keep their copy of it.
     if (known_zero_[slot] != static_cast<uint8_t>(zero)) known_zero_[slot] = zero ? 1 : 0;
   }
-  plan_->executable->run({addresses_, known_zero_, kernel_times});
-  if (!poison) return;
+  const std::optional<IndexFault> fault =
+      plan_->executable->run({addresses_, known_zero_, kernel_times});
+  if (fault) {
+    fail(Status::kOutOfRange, "instruction {} ({}): index {} is out of range for an extent of {}",
+         fault->instruction, plan_->op_names[fault->instruction], fault->index, fault->limit);
+  }
+  if (!poison && !exposes_zeros) return;
   constexpr uint8_t kNanBytes = 0xFF;
   for (Buffer* const buffer : buffers_) {
-    if (buffer != nullptr && buffer->known_zero) buffer->fill_bytes(kNanBytes);
+    if (buffer == nullptr || !buffer->known_zero) continue;
+    if (buffer->exposed || poison) buffer->fill_bytes(buffer->exposed ? 0 : kNanBytes);
+    buffer->known_zero = !buffer->exposed;
   }
 }
 

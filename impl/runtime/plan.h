@@ -4,26 +4,26 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "backend/backend.h"
 #include "ops/lower.h"
-#include "passes/passes.h"
 
 namespace capstan {
 
-// A compiled tape. It knows tensors only as slots, so it serves every tape of the same structure.
+// A compiled program. It knows tensors only as slots, so it serves every tape of its structure.
 struct Plan {
-  // Its key.
-  std::vector<int32_t> words;
-  std::vector<Binding> bindings;
-
-  std::vector<Guard> guards;
+  size_t tensor_count;
   std::vector<Slot> slots;
   std::vector<int32_t> scalars;
   std::unique_ptr<Executable> executable;
+  std::vector<std::string_view> op_names;  // by instruction
 
-  Plan(const Listing& listing, std::vector<Binding> bound, Lowered lowered, Backend& backend);
+  // Only for a tape of bytes: the plan's key, and the bounds on its parameters.
+  std::vector<int32_t> words;
+  std::vector<Binding> bindings;
+  std::vector<Guard> guards;
 
   bool admits(std::span<const int32_t> parameters) const;
   size_t approximate_bytes() const;
@@ -40,6 +40,7 @@ class BoundPlan {
   // The parameters come first.
   std::span<int32_t> scalars() { return scalars_; }
 
+  // Throws Error if it stops at an index that is out of range.
   void run(bool poison, std::span<int64_t> kernel_times);
 
  private:

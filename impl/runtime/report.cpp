@@ -15,25 +15,22 @@ constexpr size_t kMostProfiledPlans = 256;
 
 std::string kernel_name(const Node& node) {
   const char* const name = traits_of(node.primitive).name;
-  const bool has_formula = node.primitive == Primitive::kMap ||
-                           node.primitive == Primitive::kSumRows ||
-                           node.primitive == Primitive::kSumColumns;
+  const bool has_formula =
+      node.primitive == Primitive::kMap || node.primitive == Primitive::kFoldRows ||
+      node.primitive == Primitive::kFoldColumns || node.primitive == Primitive::kSumRows ||
+      node.primitive == Primitive::kSumColumns;
   return has_formula ? text("{}({})", name, name_of(node.formula)) : name;
 }
 
 class PlanPrinter {
  public:
   PlanPrinter(const Plan& plan, std::span<const std::string_view> names)
-      : plan_(plan), names_(names), kernels_(plan.executable->kernels()) {
-    const Listing listing{plan.words, {}, {}};
-    InstructionReader reader(listing);
-    while (reader.next()) op_names_.push_back(reader.op().name);
-  }
+      : plan_(plan), names_(names), kernels_(plan.executable->kernels()) {}
 
   const std::vector<KernelInfo>& kernels() const { return kernels_; }
 
   std::string summary() const {
-    return text("{} instructions as {} kernels in {} stages on {} thread(s)", op_names_.size(),
+    return text("{} instructions as {} kernels in {} stages on {} thread(s)", plan_.op_names.size(),
                 kernels_.size(), kernels_.empty() ? 0 : kernels_.back().stage + 1,
                 plan_.executable->threads());
   }
@@ -48,7 +45,7 @@ class PlanPrinter {
         result +=
             text("stage {}, {} part(s){}\n", kernel.stage, kernel.parts, fused ? ", fused" : "");
       }
-      result += text("  {}{}\n", lead(i), line(kernel.node));
+      result += text("  {}{}\n", lead(i), line(kernel));
     }
     return result + lazy_zeros();
   }
@@ -59,23 +56,28 @@ class PlanPrinter {
     for (const View& view : views) {
       if (view.slot == Program::kScalarSlot) continue;
       const size_t tensor = view.slot - Program::kFirstTensorSlot;
-      const std::string name =
-          tensor < names_.size() ? quote(names_[tensor]) : text("%{}", tensor - names_.size());
+      const std::string name = tensor < names_.size() ? quote(names_[tensor])
+                               : tensor < plan_.tensor_count
+                                   ? text("t{}", tensor)
+                                   : text("%{}", tensor - plan_.tensor_count);
       result += text("{}{}[{},{}]", result.empty() ? "" : ", ", name, view.rows, view.cols);
     }
     return result;
   }
 
-  std::string line(const Node& node) const {
+  std::string line(const KernelInfo& kernel) const {
+    const Node& node = kernel.node;
     const bool adds = node.write != Write::kOverwrite && node.write != Write::kUpdate;
-    return text("{} {} {} {}  # instruction {} ({}){}", operands(node.outputs()), adds ? "+=" : "=",
-                kernel_name(node), operands(node.inputs()), node.instruction,
-                op_names_[node.instruction],
+    return text("{} {} {} {}{}  # instruction {} ({}){}", operands(node.outputs()),
+                adds ? "+=" : "=", kernel_name(node), operands(node.inputs()),
+                kernel.repeats > 1 ? text(" x{}", kernel.repeats) : "", node.instruction,
+                plan_.op_names[node.instruction],
                 node.merged > 1 ? text(" merged with {} more", node.merged - 1) : "");
   }
 
   std::string lazy_zeros() const {
-    const auto tensors = std::span(plan_.slots).subspan(Program::kFirstTensorSlot, names_.size());
+    const auto tensors =
+        std::span(plan_.slots).subspan(Program::kFirstTensorSlot, plan_.tensor_count);
     const auto count = std::ranges::count(tensors, true, &Slot::ends_zero);
     return count > 0 ? text("{} tensor(s) marked as zero (ZERO_GRAD) without a kernel\n", count)
                      : "";
@@ -84,7 +86,6 @@ class PlanPrinter {
   const Plan& plan_;
   std::span<const std::string_view> names_;
   std::vector<KernelInfo> kernels_;
-  std::vector<std::string_view> op_names_;
 };
 
 std::string describe_entry(const Profile::Entry& entry) {

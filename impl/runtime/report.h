@@ -13,6 +13,7 @@
 
 namespace capstan {
 
+// Without names, tensors are numbered t0, t1 and so on.
 std::string describe_plan(const Plan& plan, std::span<const std::string_view> names);
 
 // Times, added up by plan.

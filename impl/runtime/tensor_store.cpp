@@ -13,14 +13,11 @@ void TensorStore::load(std::string_view name, const Shape& shape, const float* d
   auto entry = tensors_.find(name);
   if (entry == tensors_.end() || entry->second.shape != shape) {
     // The old tensor stays until nothing more can fail.
-    StoredTensor fresh{DType::kFloat32, shape,
-                       backend_.allocate(elements * element_bytes(DType::kFloat32))};
+    StoredTensor fresh{shape, backend_.allocate(elements * element_bytes(DType::kFloat32))};
     entry = tensors_.insert_or_assign(std::string(name), std::move(fresh)).first;
     ++epoch_;
   }
-  Buffer& buffer = *entry->second.buffer;
-  if (elements > 0) buffer.upload(data);
-  buffer.known_zero = false;
+  if (elements > 0) entry->second.buffer->write(data);
 }
 
 void TensorStore::retrieve(std::string_view name, float* out) const {
@@ -28,11 +25,7 @@ void TensorStore::retrieve(std::string_view name, float* out) const {
   const int32_t elements = tensor.shape.elements();
   if (elements == 0) return;
   if (out == nullptr) fail(Status::kInvalidArgument, "out is null for tensor {}", quote(name));
-  if (tensor.buffer->known_zero) {
-    std::fill_n(out, elements, 0.0F);
-  } else {
-    tensor.buffer->download(out);
-  }
+  tensor.buffer->read(out);
 }
 
 void TensorStore::free(std::string_view name) {
@@ -63,13 +56,13 @@ const StoredTensor& TensorStore::at(std::string_view name) const {
 
 TensorStore::Resolved TensorStore::resolve(std::string_view name) const {
   if (const StoredTensor* tensor = find(name)) {
-    return {{Binding::State::kLoaded, tensor->dtype, tensor->shape}, tensor->buffer.get()};
+    return {{Binding::State::kLoaded, tensor->shape}, tensor->buffer.get()};
   }
   constexpr std::string_view kGradient = "_grad";
   if (!name.ends_with(kGradient)) return {};
   const StoredTensor* owner = find(name.substr(0, name.size() - kGradient.size()));
   if (owner == nullptr) return {};
-  return {{Binding::State::kAbsentGradient, owner->dtype, owner->shape}, nullptr};
+  return {{Binding::State::kAbsentGradient, owner->shape}, nullptr};
 }
 
 }  // namespace capstan

@@ -15,7 +15,6 @@
 namespace capstan {
 
 struct StoredTensor {
-  DType dtype = DType::kFloat32;
   Shape shape;
   std::shared_ptr<Buffer> buffer;
 };

@@ -1,24 +1,9 @@
-"""The parts of Capstan's C API that the benchmarks call."""
+"""The calls that the benchmarks time, with as little Python around each as possible."""
 
-import ctypes
 from collections.abc import Sequence
-from ctypes import POINTER, byref, c_bool, c_char_p, c_float, c_int32, c_int64, c_void_p
-from typing import Any
+from ctypes import c_int32
 
-SIGNATURES: dict[str, tuple[Any, list[Any]]] = {
-    "create_executor": (c_int64, [c_bool]),
-    "load_tensor_h2d": (c_int32, [c_int64, c_char_p, c_void_p, c_int32, c_void_p]),
-    "retrieve_tensor_d2h_into": (c_int32, [c_int64, c_char_p, c_void_p]),
-    "run_tape": (c_int32, [c_int64, c_void_p, c_int32]),
-    "free_tensor": (c_int32, [c_int64, c_char_p]),
-    "free_string": (c_int32, [c_char_p]),
-    "init_random_uniform": (c_int32, [c_int64, c_char_p, c_float, c_int32]),
-    "capstan_last_error": (c_char_p, []),
-    "capstan_describe_executor": (c_int32, [c_int64, POINTER(c_char_p)]),
-    "capstan_describe_plan": (c_int32, [c_int64, c_void_p, c_int32, POINTER(c_char_p)]),
-    "capstan_set_profiling": (c_int32, [c_int64, c_bool]),
-    "capstan_describe_profile": (c_int32, [c_int64, POINTER(c_char_p)]),
-}
+import capstan_ctypes
 
 
 class BenchError(Exception):
@@ -38,13 +23,11 @@ class Executor:
     """One executor, which lives as long as the process. A failed call raises BenchError."""
 
     def __init__(self, library: str) -> None:
-        self._lib = ctypes.CDLL(library)
-        for name, (result, arguments) in SIGNATURES.items():
-            function = getattr(self._lib, name)
-            function.restype, function.argtypes = result, arguments
-        self._handle = self._lib.create_executor(False)
-        if not self._handle:
-            raise self._error()
+        try:
+            self.api = capstan_ctypes.Executor(capstan_ctypes.load(library))
+        except capstan_ctypes.CapstanError as error:
+            raise BenchError(error.message) from error
+        self._lib, self._handle = self.api.library.raw, self.api.handle
 
     def load(self, tensor: Tensor, data: int | bytes) -> None:
         """Copies in `data`: float32 bytes, or their address."""
@@ -67,26 +50,30 @@ class Executor:
         if self._lib.init_random_uniform(self._handle, name, scale, seed):
             raise self._error()
 
+    def write(self, tensor: int, address: int, size: int) -> None:
+        if self._lib.capstan_tensor_write(self._handle, tensor, address, size):
+            raise self._error()
+
+    def read(self, tensor: int, address: int, size: int) -> None:
+        if self._lib.capstan_tensor_read(self._handle, tensor, address, size):
+            raise self._error()
+
+    def replay(self, tape: int) -> None:
+        if self._lib.capstan_tape_run(self._handle, tape):
+            raise self._error()
+
     def set_profiling(self, enabled: bool) -> None:
         if self._lib.capstan_set_profiling(self._handle, enabled):
             raise self._error()
 
     def describe(self) -> str:
-        return self._text(self._lib.capstan_describe_executor)
+        return self.api.text("capstan_describe_executor")
 
     def describe_plan(self, tape: bytes) -> str:
-        return self._text(self._lib.capstan_describe_plan, tape, len(tape))
+        return self.api.text("capstan_describe_plan", tape, len(tape))
 
     def describe_profile(self) -> str:
-        return self._text(self._lib.capstan_describe_profile)
-
-    def _text(self, function: Any, *arguments: object) -> str:
-        text = c_char_p()
-        if function(self._handle, *arguments, byref(text)):
-            raise self._error()
-        result = (text.value or b"").decode()
-        self._lib.free_string(text)
-        return result
+        return self.api.text("capstan_describe_profile")
 
     def _error(self) -> BenchError:
-        return BenchError(self._lib.capstan_last_error().decode())
+        return BenchError(self.api.library.last_error())

@@ -1,7 +1,8 @@
 """Capstan's benchmarks. Run them with `./dev bench [SUITE...] [--only WORKLOAD...]`.
 
 suites:
-  race      six training steps beside PyTorch, torch.compile and JAX (the default)
+  race      eight training steps beside PyTorch, torch.compile and JAX (the default)
+  layers    six of them written with layers, beside the same as flutter_ml tapes
   other     the same families in twelve other shapes
   traces    steps recorded from flutter_ml, where ../shared has them
   gemm      matrix products beside OpenBLAS
@@ -21,6 +22,7 @@ from pathlib import Path
 
 import suite_explain
 import suite_gemm
+import suite_layers
 import suite_passes
 import suite_race
 import suite_steady
@@ -28,7 +30,7 @@ from executor import BenchError, Executor
 from machine import cpu_name
 from measure import Settings
 from peers import PEERS
-from workloads import OTHER, RACE, SHAPE_SYNTAX, TRACES
+from workloads import BATCHED, LAYERS, MODELS, OTHER, RACE, SHAPE_SYNTAX, TRACES
 
 DEFAULT_LIBRARY = Path(__file__).resolve().parents[2] / "build" / "lib" / "libcapstan.so"
 
@@ -47,9 +49,10 @@ class Suite:
         return list(dict.fromkeys(names))
 
 
-EVERY_WORKLOAD = [*RACE, *OTHER, *TRACES]
+EVERY_WORKLOAD = [*MODELS, *(LAYERS + name for name in RACE), *TRACES]
 SUITES = {
-    "race": Suite(suite_race.race, [*RACE], [*RACE, *OTHER]),
+    "race": Suite(suite_race.race, [*RACE, *BATCHED], [*MODELS]),
+    "layers": Suite(suite_layers.layers, [*RACE], [*RACE, *OTHER]),
     "other": Suite(suite_race.race, [*OTHER], [*OTHER]),
     "traces": Suite(suite_race.traces, [*TRACES], [*TRACES]),
     "gemm": Suite(suite_gemm.gemm, suite_gemm.PRODUCTS, suite_gemm.PRODUCTS),

@@ -15,10 +15,10 @@ def warmed_up(settings: Settings, name: str) -> tuple[Executor, Training]:
 
 def plan(settings: Settings, names: list[str]) -> None:
     for name in names:
-        executor, training = warmed_up(settings, name)
-        tapes = training.tapes()
-        for number, tape in enumerate(tapes, 1):
-            print(f"\n{name}, tape {number} of {len(tapes)}\n{executor.describe_plan(tape)}")
+        _, training = warmed_up(settings, name)
+        plans = training.plans()
+        for number, text in enumerate(plans, 1):
+            print(f"\n{name}, tape {number} of {len(plans)}\n{text}")
 
 
 def profile(settings: Settings, names: list[str]) -> None:

@@ -1,4 +1,4 @@
-"""Training steps on Capstan: of a model, or replayed from a recording of flutter_ml."""
+"""Training steps on Capstan: of a model as tapes or as layers, or recorded from flutter_ml."""
 
 import json
 import math
@@ -11,11 +11,12 @@ from typing import Any, Protocol
 import numpy as np
 
 from executor import Executor, Tensor
+from layers import Layers
 from models import Model
 from recorder import Recorder, grad
 from tape import encode
 from timing import ADAM
-from workloads import TRACES, model_named
+from workloads import TRACES, model_named, uses_layers
 
 
 class Training(Protocol):
@@ -29,8 +30,8 @@ class Training(Protocol):
     def step(self, number: int, batch: int, /) -> float:
         """Runs one whole step and returns its loss. Steps are numbered from 1."""
 
-    def tapes(self) -> list[bytes]:
-        """The tapes of one step."""
+    def plans(self) -> list[str]:
+        """What each tape of one step compiles to."""
 
 
 class ModelTraining:
@@ -77,11 +78,49 @@ class ModelTraining:
         executor.retrieve(self._loss_name, self._loss_address)
         return self._loss.item()
 
-    def tapes(self) -> list[bytes]:
-        return [self._forward, self._backward, self._optimise(1)]
+    def plans(self) -> list[str]:
+        tapes = [self._forward, self._backward, self._optimise(1)]
+        return [self._executor.describe_plan(tape) for tape in tapes]
 
     def _optimise(self, number: int) -> bytes:
         return struct.pack("<if", number, 0).join(self._optimise_parts)
+
+
+class LayerTraining:
+    """The whole step is recorded once, into one tape."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._weights = [np.ascontiguousarray(w) for w in model.layer_weights()]
+        self._batches = model.batches()
+        self._addresses = [(a.ctypes.data, b.ctypes.data) for a, b in self._batches]
+        self._x_bytes, self._y_bytes = (a.nbytes for a in self._batches[0])
+        self._loss = np.zeros(1, np.float32)
+        self._loss_address = self._loss.ctypes.data
+        with_moments = 3 * sum(w.nbytes for w in self._weights)
+        self.tensor_bytes = with_moments + self._x_bytes + self._y_bytes
+
+    def start(self, executor: Executor) -> None:
+        api = executor.api
+        x, y = (api.tensor(a) for a in self._batches[0])
+        layers = Layers(api, self._weights)
+        tape = self._tape = layers.tape
+        loss = tape.apply("mse_loss", self._model.layers(layers, x), y)
+        adam = api.create("capstan_optimizer_adam", layers.gathered(), *ADAM, 0, False)
+        self._executor, self._x, self._y = executor, x.handle, y.handle
+        self._kept_loss = tape.keep(loss).handle
+        api.call("capstan_optimizer_minimize", tape, adam, loss)
+
+    def step(self, _number: int, batch: int) -> float:
+        executor, (x, y) = self._executor, self._addresses[batch]
+        executor.write(self._x, x, self._x_bytes)
+        executor.write(self._y, y, self._y_bytes)
+        executor.replay(self._tape.handle)
+        executor.read(self._kept_loss, self._loss_address, 4)
+        return self._loss.item()
+
+    def plans(self) -> list[str]:
+        return [self._tape.describe()]
 
 
 class TraceTraining:
@@ -102,6 +141,7 @@ class TraceTraining:
         self.tensor_bytes = sum(loads.values())
 
     def start(self, executor: Executor) -> None:
+        self._executor = executor
         for call in self._set_up:
             self._bind(executor, call)()
         self._bound_step = [self._bind(executor, call) for call in self._step]
@@ -111,8 +151,9 @@ class TraceTraining:
             call()
         return self._result.item(0)
 
-    def tapes(self) -> list[bytes]:
-        return [call["bytes"] for call in self._step if call["call"] == "run"]
+    def plans(self) -> list[str]:
+        tapes = [call["bytes"] for call in self._step if call["call"] == "run"]
+        return [self._executor.describe_plan(tape) for tape in tapes]
 
     def _bind(self, executor: Executor, call: dict[str, Any]) -> Callable[[], None]:
         match call["call"]:
@@ -131,4 +172,7 @@ class TraceTraining:
 
 
 def training_named(name: str) -> Training:
-    return TraceTraining(TRACES[name]) if name in TRACES else ModelTraining(model_named(name))
+    if name in TRACES:
+        return TraceTraining(TRACES[name])
+    model = model_named(name)
+    return LayerTraining(model) if uses_layers(name) else ModelTraining(model)

@@ -13,8 +13,8 @@ FAMILIES: dict[str, Callable[..., Model]] = {
     "transformer": Transformer,
 }
 SHAPE_SYNTAX = (
-    "mlp:BATCH,WIDTH,WIDTH..., lstm:STEPS,INPUTS,HIDDEN, cnn:SIDE,C0,C1,C2 "
-    "or transformer:SEQ,WIDTH,HEADS,BLOCKS"
+    "mlp:BATCH,WIDTH,WIDTH..., lstm:STEPS,INPUTS,HIDDEN, cnn:SIDE,C0,C1,C2[,BATCH] "
+    "or transformer:SEQ,WIDTH,HEADS,BLOCKS[,BATCH]; layers/ before any writes it with layers"
 )
 
 RACE = {
@@ -25,6 +25,15 @@ RACE = {
     "transformer": "transformer:64,128,4,2",
     "wide-mlp": "mlp:256,1024,1024,1024,1024",
 }
+
+# Only layers can express these: flutter_ml's tapes take one image or sequence at a time.
+BATCHED = {
+    "cnn-batch-32": RACE["cnn"] + ",32",
+    "transformer-batch-16": RACE["transformer"] + ",16",
+}
+
+# Before any model's name, this has it written with layers.
+LAYERS = "layers/"
 
 # The same families away from round numbers, to catch tuning that only fits the shapes above.
 OTHER = {
@@ -42,17 +51,24 @@ OTHER = {
     "transformer-long": "transformer:200,64,8,1",
 }
 
+MODELS = RACE | BATCHED | OTHER
+
 TRACE_FOLDER = Path(__file__).resolve().parents[3] / "shared" / "conformance" / "traces"
 TRACES = {path.stem: path for path in sorted(TRACE_FOLDER.glob("speed_*.json"))}
 
 
 def model_named(name: str) -> Model:
-    family, _, text = (RACE | OTHER).get(name, name).partition(":")
+    name = name.removeprefix(LAYERS)
+    family, _, text = MODELS.get(name, name).partition(":")
     try:
         sizes = [int(size) for size in text.split(",")]
         if min(sizes) < 1:
             raise ValueError("sizes must be positive")
         return FAMILIES[family](*sizes)
     except (KeyError, TypeError, ValueError) as error:
-        known = ", ".join(RACE | OTHER)
+        known = ", ".join(MODELS)
         raise BenchError(f'"{name}" is not a model: use {known}, {SHAPE_SYNTAX}') from error
+
+
+def uses_layers(name: str) -> bool:
+    return name.startswith(LAYERS) or model_named(name).needs_layers

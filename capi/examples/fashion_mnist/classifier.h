@@ -1,30 +1,19 @@
-/* A multi-layer perceptron that lives in a Capstan executor. */
+/* A small convolutional network that lives in a Capstan executor. */
 #ifndef FASHION_MNIST_CLASSIFIER_H
 #define FASHION_MNIST_CLASSIFIER_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 #include "dataset.h"
 
-enum { kBatchSize = 100 };
+/* Returns a layer that takes a batch of uint8 images to a score for each class. */
+int64_t classifier_create(int64_t executor);
 
-typedef struct {
-  float pixels[kBatchSize * kImagePixels];
-  float labels[kBatchSize];
-} Batch;
+/* Copies `count` images, from number `first` on, into a tensor that the classifier takes. */
+int64_t classifier_input(int64_t executor, const Dataset* data, size_t first, size_t count);
 
-typedef struct Classifier Classifier;
-
-/* Makes a classifier with random weights in `executor`, which the caller still owns. */
-Classifier* classifier_create(int64_t executor);
-
-void classifier_free(Classifier* classifier);
-
-/* Takes one step of Adam, and returns the batch's mean loss before it. */
-float classifier_train(Classifier* classifier, const Batch* batch, double learning_rate);
-
-/* Writes the most likely class of each image. */
-void classifier_predict(const Classifier* classifier, const Batch* batch,
-                        float classes[kBatchSize]);
+/* Puts the classifier in eval mode, and returns the share of the images that it gets right. */
+double classifier_accuracy(int64_t executor, int64_t classifier, const Dataset* data);
 
 #endif /* FASHION_MNIST_CLASSIFIER_H */

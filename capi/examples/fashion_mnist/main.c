@@ -1,9 +1,11 @@
-/* Trains a classifier on Fashion-MNIST through Capstan's C API, and tests it. */
+/* Trains a convolutional network on Fashion-MNIST through Capstan's C API, and tests it. */
 #include <capstan.h>
+#include <capstan_model.h>
+#include <capstan_ops.h>
+#include <capstan_tensor.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <time.h>
 
 #include "classifier.h"
@@ -11,9 +13,10 @@
 #include "fail.h"
 #include "progress.h"
 
-enum { kEpochs = 15 };
-static const double kFirstLearningRate = 2e-3; /* falls in a straight line to zero */
-static const double kRequiredAccuracy = 0.87;
+enum { kEpochs = 5, kBatchSize = 64 };
+static const double kFirstLearningRate = 2e-3; /* falls by equal steps */
+static const double kWeightDecay = 0.1;
+static const double kRequiredAccuracy = 0.90;
 static const char kDefaultFolder[] = "/usr/share/datasets/fashion-mnist";
 
 static double now(void) {
@@ -22,64 +25,34 @@ static double now(void) {
   return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
 }
 
-/* Uses its own generator, so that every C library gives the same order. */
-static void shuffle(size_t* items, size_t count, uint64_t* state) {
-  for (size_t remaining = count; remaining > 1; --remaining) {
-    *state = *state * 6364136223846793005U + 1442695040888963407U;
-    const size_t chosen = (size_t)(*state >> 32) % remaining;
-    const size_t item = items[chosen];
-    items[chosen] = items[remaining - 1];
-    items[remaining - 1] = item;
-  }
-}
+/* Fits one epoch at a time, to lower the learning rate in between. Returns images a second. */
+static double train(int64_t executor, int64_t classifier, const Dataset* data) {
+  const int64_t count = (int64_t)data->count;
+  const int64_t images = classifier_input(executor, data, 0, data->count);
+  int64_t labels = 0;
+  int64_t adamw = 0;
+  check(capstan_tensor_create(executor, CAPSTAN_UINT8, &count, 1, data->labels, count, &labels));
+  check(capstan_optimizer_adam(executor, classifier, kFirstLearningRate, 0.9, 0.999, 1e-8,
+                               kWeightDecay, true, &adamw));
 
-static void put_image(Batch* batch, size_t row, const Dataset* data, size_t image) {
-  const uint8_t* from = data->pixels + image * kImagePixels;
-  float* to = batch->pixels + row * kImagePixels;
-  for (size_t i = 0; i < kImagePixels; ++i) to[i] = (float)from[i] * (1.0F / 255);
-  batch->labels[row] = data->labels[image];
-}
-
-/* Returns the images trained on in a second. An epoch's last batch wraps round to its first. */
-static double train(Classifier* classifier, const Dataset* data) {
-  const size_t steps = (data->count + kBatchSize - 1) / kBatchSize;
-  Batch* batch = allocate(1, sizeof(Batch));
-  size_t* order = allocate(data->count, sizeof(size_t));
-  for (size_t i = 0; i < data->count; ++i) order[i] = i;
-  uint64_t random_state = 1;
-
-  const double start = now();
+  double seconds = 0;
   for (int epoch = 0; epoch < kEpochs; ++epoch) {
-    Progress progress = {.epoch = epoch + 1, .epochs = kEpochs, .steps = steps};
-    shuffle(order, data->count, &random_state);
-    for (size_t step = 0; step < steps; ++step) {
-      for (size_t row = 0; row < kBatchSize; ++row) {
-        put_image(batch, row, data, order[(step * kBatchSize + row) % data->count]);
-      }
-      const double done = (epoch + (double)step / (double)steps) / kEpochs;
-      const float loss = classifier_train(classifier, batch, kFirstLearningRate * (1 - done));
-      progress_advance(&progress, loss);
-    }
+    const double learning_rate = kFirstLearningRate * (kEpochs - epoch) / kEpochs;
+    check(capstan_optimizer_set_learning_rate(executor, adamw, learning_rate));
+    ProgressBar bar;
+    progress_start(&bar, epoch + 1, kEpochs);
+    const capstan_fit_options options = {.size = sizeof options,
+                                         .loss = CAPSTAN_OP_CROSS_ENTROPY,
+                                         .batch_size = kBatchSize,
+                                         .epochs = 1,
+                                         .monitor = bar.monitor,
+                                         .shuffle = 1};
+    const double start = now();
+    check(capstan_fit(executor, adamw, images, labels, &options));
+    seconds += now() - start;
+    progress_finish(&bar);
   }
-  const double seconds = now() - start;
-
-  free(order);
-  free(batch);
-  return (double)(kEpochs * steps * kBatchSize) / seconds;
-}
-
-static double accuracy_on(const Classifier* classifier, const Dataset* data) {
-  Batch* batch = allocate(1, sizeof(Batch));
-  float classes[kBatchSize];
-  size_t correct = 0;
-  for (size_t first = 0; first < data->count; first += kBatchSize) {
-    const size_t rows = data->count - first < kBatchSize ? data->count - first : kBatchSize;
-    for (size_t row = 0; row < rows; ++row) put_image(batch, row, data, first + row);
-    classifier_predict(classifier, batch, classes);
-    for (size_t row = 0; row < rows; ++row) correct += classes[row] == batch->labels[row];
-  }
-  free(batch);
-  return (double)correct / (double)data->count;
+  return (double)(kEpochs * count) / seconds;
 }
 
 static int64_t start_capstan(void) {
@@ -104,15 +77,14 @@ int main(int argc, char** argv) {
   Dataset test_set = dataset_read(folder, "t10k");
 
   const int64_t executor = start_capstan();
-  Classifier* classifier = classifier_create(executor);
+  const int64_t classifier = classifier_create(executor);
   printf("Training on %zu images\n", training_set.count);
-  const double speed = train(classifier, &training_set);
-  const double accuracy = accuracy_on(classifier, &test_set);
+  const double speed = train(executor, classifier, &training_set);
+  const double accuracy = classifier_accuracy(executor, classifier, &test_set);
   printf("Test accuracy:  %.2f%% of %zu images\n", 100 * accuracy, test_set.count);
   printf("Training speed: %.0f images a second\n", speed);
 
-  classifier_free(classifier);
-  free_executor(executor);
+  free_executor(executor); /* and with it every layer, optimiser and tensor */
   dataset_free(&test_set);
   dataset_free(&training_set);
   if (accuracy < kRequiredAccuracy) fail("the accuracy is below %.0f%%", 100 * kRequiredAccuracy);

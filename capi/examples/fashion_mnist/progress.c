@@ -1,32 +1,47 @@
 #include "progress.h"
 
+#include <capstan_model.h>
+#include <pthread.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <time.h>
 #include <unistd.h>
 
+#include "fail.h"
+
 enum { kBarWidth = 30 };
+static const struct timespec kPollInterval = {.tv_nsec = 50000000};
 
-static size_t filled_cells(const Progress* progress) {
-  return progress->steps_done * kBarWidth / progress->steps;
-}
-
-static void draw(const Progress* progress) {
-  printf("epoch %2d/%d [", progress->epoch, progress->epochs);
-  for (size_t cell = 0; cell < kBarWidth; ++cell) {
-    putchar(cell < filled_cells(progress) ? '#' : '.');
-  }
-  printf("] loss %.4f", progress->total_loss / (double)progress->steps_done);
-}
-
-void progress_advance(Progress* progress, float loss) {
-  const size_t cells_before = filled_cells(progress);
-  ++progress->steps_done;
-  progress->total_loss += loss;
-  if (filled_cells(progress) == cells_before) return;
-
-  const bool finished = progress->steps_done == progress->steps;
-  if (!finished && !isatty(STDOUT_FILENO)) return;
-  draw(progress);
-  putchar(finished ? '\n' : '\r');
+static void draw(const ProgressBar* bar, const capstan_progress* progress, char ending) {
+  const int64_t filled = progress->steps * kBarWidth / progress->all_steps;
+  printf("epoch %d/%d [", bar->epoch, bar->epochs);
+  for (int cell = 0; cell < kBarWidth; ++cell) putchar(cell < filled ? '#' : '.');
+  printf("] loss %.4f%c", progress->epoch_loss, ending);
   fflush(stdout);
+}
+
+/* Polling never waits for a step, and never holds one up. */
+static void* watch(void* argument) {
+  const ProgressBar* bar = argument;
+  capstan_progress progress = {.size = sizeof progress};
+  for (bool finished = false; !finished;) {
+    nanosleep(&kPollInterval, NULL);
+    check(capstan_monitor_poll(bar->monitor, &progress));
+    if (progress.steps == 0) continue;
+    finished = !progress.running;
+    if (finished || isatty(STDOUT_FILENO)) draw(bar, &progress, finished ? '\n' : '\r');
+  }
+  return NULL;
+}
+
+void progress_start(ProgressBar* bar, int epoch, int epochs) {
+  bar->epoch = epoch;
+  bar->epochs = epochs;
+  check(capstan_monitor_create(&bar->monitor));
+  if (pthread_create(&bar->thread, NULL, watch, bar) != 0) fail("cannot start a thread");
+}
+
+void progress_finish(ProgressBar* bar) {
+  pthread_join(bar->thread, NULL);
+  check(capstan_monitor_free(bar->monitor));
 }

@@ -1,17 +1,21 @@
-/* A progress bar that redraws itself on a terminal, and is one plain line anywhere else. */
+/* A progress bar for one fit, drawn by a thread of its own. It redraws itself on a terminal, and
+ * is one plain line anywhere else. */
 #ifndef FASHION_MNIST_PROGRESS_H
 #define FASHION_MNIST_PROGRESS_H
 
-#include <stddef.h>
+#include <pthread.h>
+#include <stdint.h>
 
 typedef struct {
   int epoch, epochs;
-  size_t steps; /* in this epoch */
-  size_t steps_done;
-  double total_loss;
-} Progress;
+  int64_t monitor; /* for the fit's options */
+  pthread_t thread;
+} ProgressBar;
 
-/* Counts one more step, and shows the epoch's mean loss so far. */
-void progress_advance(Progress* progress, float loss);
+/* `bar` must stay where it is until progress_finish(). */
+void progress_start(ProgressBar* bar, int epoch, int epochs);
+
+/* Call it once the fit has succeeded. */
+void progress_finish(ProgressBar* bar);
 
 #endif /* FASHION_MNIST_PROGRESS_H */

@@ -13,23 +13,22 @@ double power(double base, int32_t exponent) {
   return result;
 }
 
-}  // namespace
-
-HWY_FLATTEN void adam(const Part& part) {
-  enum Setting : uint8_t { kRate, kBeta1, kBeta2, kEps, kStep, kDecay };
-  const float* const settings = part.whole(1).data;
-  const int32_t step = part.integer(1, kStep);
-  const formula::AdamRates<V> rates{
-      settings[kBeta1],
-      settings[kBeta2],
-      settings[kEps],
-      static_cast<float>(settings[kRate] / (1 - power(settings[kBeta1], step))),
-      static_cast<float>(1 / __builtin_sqrt(1 - power(settings[kBeta2], step))),
-      1 - settings[kRate] * settings[kDecay]};
-  const float* const gradients = part[0].data;
-  float* const weights = part[2].data;
-  float* const first_moments = part[3].data;
-  float* const second_moments = part[4].data;
+HWY_FLATTEN void update(const Part& part, bool decays_first) {
+  enum Setting : uint8_t { kRate, kBeta1, kBeta2, kEps };
+  const Real* const settings = part.whole(1).data;
+  const int32_t step = part.integer(2);
+  const Real shrink = 1 - settings[kRate] * part.scalar(3);
+  const formula::AdamRates<V> rates{settings[kBeta1],
+                                    settings[kBeta2],
+                                    settings[kEps],
+                                    settings[kRate] / (1 - power(settings[kBeta1], step)),
+                                    1 / __builtin_sqrt(1 - power(settings[kBeta2], step)),
+                                    decays_first ? shrink : 1,
+                                    decays_first ? 1 : shrink};
+  const Real* const gradients = part[0].data;
+  Real* const weights = part[4].data;
+  Real* const first_moments = part[5].data;
+  Real* const second_moments = part[6].data;
   for_each_vector(part[0].cols, [&](auto lanes, Index j) CAPSTAN_INLINE {
     V w = lanes.load(weights + j);
     V m = lanes.load(first_moments + j);
@@ -40,5 +39,10 @@ HWY_FLATTEN void adam(const Part& part) {
     lanes.store(v, second_moments + j);
   });
 }
+
+}  // namespace
+
+void adam(const Part& part) { update(part, false); }
+void adamw(const Part& part) { update(part, true); }
 
 }  // namespace capstan::cpu::CAPSTAN_TARGET

@@ -7,9 +7,9 @@ namespace capstan::cpu::CAPSTAN_TARGET {
 namespace {
 
 constexpr Index kBlockPositions = 256;
-constexpr Index kBlockTaps = 160;
+constexpr Index kBlockTaps = 640 / sizeof(Real);
 constexpr Index kBlockStride = kBlockPositions + 16;  // keeps the rows in different cache sets
-static_assert(kProductWorkspace + kBlockTaps * kBlockStride <= Index{kWorkspaceFloats});
+static_assert((kProductWorkspace + kBlockTaps * kBlockStride) * sizeof(Real) <= kWorkspaceBytes);
 
 // Calls visit(patch, its first flat position) for patches that tile the output rows [top, bottom).
 template <class Visit>
@@ -26,8 +26,7 @@ void for_each_patch(const Window& window, Index top, Index bottom, Visit visit) 
 }
 
 Matrix block_of_columns(const Part& part, Index taps, const Patch& patch) {
-  return {part.context.workspace + kProductWorkspace, taps, patch.rows * patch.cols, kBlockStride,
-          1};
+  return {part.workspace() + kProductWorkspace, taps, patch.rows * patch.cols, kBlockStride, 1};
 }
 
 // How many taps to take at a time: whole channels if they fit, and about as many each time.
@@ -50,12 +49,11 @@ void convolve(const Part& part) {
   const Index step = w.cols > 0 ? taps_at_once(window, w.cols) : 1;
   for_each_patch(window, top, top + y.cols / window.out_width, [&](const Patch& patch, Index at) {
     const Matrix out = y.block(0, at - part.first_col(), y.rows, patch.rows * patch.cols);
-    for (Index o = 0; o < out.rows; ++o) fill_floats(out.row(o), out.cols, *bias.row(o));
+    for (Index o = 0; o < out.rows; ++o) fill_reals(out.row(o), out.cols, *bias.row(o));
     for (Index tap = 0; tap < w.cols; tap += step) {
       const Matrix columns = block_of_columns(part, lesser(step, w.cols - tap), patch);
       unfold_patch(window, x, tap, patch, columns);
-      multiply({w.block(0, tap, w.rows, columns.rows), columns, out, 1, true},
-               part.context.workspace);
+      multiply({w.block(0, tap, w.rows, columns.rows), columns, out, 1, true}, part.workspace());
     }
   });
 }
@@ -66,7 +64,7 @@ void convolve_input_gradient(const Part& part) {
   const Matrix dx = part[2];
   const Index area = Index{window.kernel_height} * window.kernel_width;
   const Matrix w = part.whole(1).block(0, part.first_row() * area, g.rows, dx.rows * area);
-  if (part.merge() != Merge::kAdd) fill_floats(dx.data, dx.rows * dx.cols, 0);
+  if (part.merge() != Merge::kAdd) fill_reals(dx.data, dx.rows * dx.cols, 0);
   const Index step = taps_at_once(window, area <= kBlockTaps ? w.cols : area);
   // A block holds whole channels or part of one, so each sum's order is the same in every part.
   const Index run = greater(step, area);
@@ -77,7 +75,7 @@ void convolve_input_gradient(const Part& part) {
         const Matrix columns = block_of_columns(part, lesser(step, end - tap), patch);
         multiply_tiled({w.block(0, tap, w.rows, columns.rows).transposed(),
                         g.block(0, at, g.rows, columns.cols), columns, 1, false},
-                       part.context.workspace);
+                       part.workspace());
         fold_patch(window, dx, tap, patch, columns);
       }
     }
@@ -101,7 +99,7 @@ void convolve_kernel_gradient(const Part& part) {
       unfold_patch(window, x, part.first_col() + tap, patch, columns);
       multiply({g.block(0, at, g.rows, positions), columns.transposed(),
                 dw.block(0, tap, dw.rows, columns.rows), 1, adds || at > 0},
-               part.context.workspace);
+               part.workspace());
     }
   });
 }

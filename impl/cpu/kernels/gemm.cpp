@@ -18,7 +18,7 @@ Method method_for(const Matrix& a, const Matrix& b) {
 
 void gemm(const Part& part) {
   const Product product{part[0], part[1], part[3], part.scalar(2), part.merge() == Merge::kAdd};
-  method_for(part.whole(0), part.whole(1))(product, part.context.workspace);
+  method_for(part.whole(0), part.whole(1))(product, part.workspace());
 }
 
 void layered_gemm(const Part& part) {
@@ -35,7 +35,7 @@ void layered_gemm(const Part& part) {
     const Index depth = b.rows * (layer + 1) / layers - first;
     multiply({a.block(row, first, rows, depth), b.block(first, 0, depth, b.cols),
               c.block(done, 0, rows, c.cols), part.scalar(2), false},
-             part.context.workspace);
+             part.workspace());
     done += rows;
   }
 }

@@ -9,37 +9,37 @@ constexpr int kTileRows = 6;
 constexpr int kTileVectors = kHas32Registers ? 4 : 2;
 constexpr int kTileCols = kTileVectors * kLanes;
 
-// The floats at the start of the workspace that a product uses.
-constexpr Index kProductWorkspace = 144 << 10;
+// The elements at the start of the workspace that a product uses.
+constexpr Index kProductWorkspace = (576 << 10) / sizeof(Real);
 
 // c = alpha a b, or c += it.
 struct Product {
   Matrix a;
   Matrix b;
   Matrix c;
-  float alpha;
+  Real alpha;
   bool adds;
 };
 
 // Each method adds up in its own order, so the parts of one product must all use the one chosen
 // for the whole.
-using Method = void (*)(const Product& product, float* workspace);
+using Method = void (*)(const Product& product, Real* workspace);
 Method method_for(const Matrix& a, const Matrix& b);
 
 // Register tiles over packed panels of b.
-void multiply_tiled(const Product& product, float* workspace);
+void multiply_tiled(const Product& product, Real* workspace);
 // Dot products of a's rows with b's columns, where both are contiguous.
-void multiply_by_dots(const Product& product, float* workspace);
+void multiply_by_dots(const Product& product, Real* workspace);
 // A single row of a weights the contiguous rows of b.
-void multiply_row(const Product& product, float* workspace);
+void multiply_row(const Product& product, Real* workspace);
 // The same, for a b of up to three vectors' width.
-void multiply_short_row(const Product& product, float* workspace);
+void multiply_short_row(const Product& product, Real* workspace);
 // A column times a contiguous row.
-void multiply_outer(const Product& product, float* workspace);
+void multiply_outer(const Product& product, Real* workspace);
 
 // Stores alpha * sum, added to the old value or to zero.
 template <class Lanes>
-HWY_INLINE void finish(Lanes lanes, V sum, V alpha, bool adds, float* to) {
+HWY_INLINE void finish(Lanes lanes, V sum, V alpha, bool adds, Real* to) {
   lanes.store(fma(alpha, sum, adds ? lanes.load(to) : V(0.0F)), to);
 }
 

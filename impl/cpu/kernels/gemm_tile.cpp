@@ -12,14 +12,14 @@ HWY_NOINLINE void multiply_tile(const Tile& tile) {
   CAPSTAN_UNROLL
   for (int n = 0; n < kRows * kVectors; ++n) {
     sums[n / kVectors][n % kVectors] = 0.0F;
-    if (n % kVectors * kLanes % 16 == 0) {
+    if (n % kVectors * kLanes % kLineReals == 0) {
       __builtin_prefetch(tile.c + n / kVectors * tile.c_stride + n % kVectors * kLanes, 1);
     }
   }
-  const float* a = tile.a;
-  const float* b = tile.b;
-  const float* ahead = tile.ahead;
-  float* packed = tile.packed;
+  const Real* a = tile.a;
+  const Real* b = tile.b;
+  const Real* ahead = tile.ahead;
+  Real* packed = tile.packed;
   const Index a_row_stride = tile.a_row_stride;
   const Index a_col_stride = tile.a_col_stride;
   const Index b_stride = tile.b_stride;
@@ -34,7 +34,7 @@ HWY_NOINLINE void multiply_tile(const Tile& tile) {
           kPacks && n + 1 == kVectors ? last.load(b + n * kLanes) : AllLanes::load(b + n * kLanes);
       if constexpr (kPacks) {
         AllLanes::store(row[n], packed + n * kLanes);
-        if (n * kLanes % 16 == 0) __builtin_prefetch(ahead + n * kLanes, 0, 2);
+        if (n * kLanes % kLineReals == 0) __builtin_prefetch(ahead + n * kLanes, 0, 2);
       }
     }
     CAPSTAN_UNROLL
@@ -50,7 +50,7 @@ HWY_NOINLINE void multiply_tile(const Tile& tile) {
     packed += kVectors * kLanes;
   } while (--steps > 0);
   const V alpha = tile.alpha;
-  float* const c = tile.c;
+  Real* const c = tile.c;
   const Index c_stride = tile.c_stride;
   const auto store_all = [&](bool adds) CAPSTAN_INLINE {
     CAPSTAN_UNROLL

@@ -12,22 +12,22 @@ constexpr int rows_for(Index vectors) {
 }
 
 struct Tile {
-  const float* a;
+  const Real* a;
   Index a_row_stride;
   Index a_col_stride;
-  const float* b;
+  const Real* b;
   Index b_stride;
-  float* packed;
-  float* c;
+  Real* packed;
+  Real* c;
   Index c_stride;
   Index depth;
   Index last_lanes;
   // Each step prefetches from here, and moves on by the stride. A kernel that packs stops after
   // `ahead_steps`: prefetching past the end of a buffer can cost a walk of the page tables.
-  const float* ahead;
+  const Real* ahead;
   Index ahead_stride;
   Index ahead_steps;
-  float alpha;
+  Real alpha;
   bool adds;
 };
 

@@ -8,13 +8,13 @@ namespace {
 
 // CPUs with AVX-512 have a megabyte of second-level cache, and others may have half of that. It
 // must hold this block of b and the next.
-constexpr Index kDeepest = kLanes == 16 ? 384 : 256;
-constexpr Index kBlockFloats = kDeepest * (kLanes == 16 ? 256 : 192);
+constexpr Index kDeepest = (kIsAvx512 ? 1536 : 1024) / sizeof(Real);
+constexpr Index kBlockReals = kDeepest * (kIsAvx512 ? 256 : 192);
 constexpr Index kBandsPacked = 8;  // at a time, so that whole cache lines of a are used
-constexpr Index kBandFloats = kDeepest * kMostRows + 16;
+constexpr Index kBandReals = kDeepest * kMostRows + 16;
 constexpr Index kRowsAhead = 24;  // of b as it is packed: the CPU does not foresee long strides
-constexpr Index kLineFloats = 16;
-static_assert(kBandsPacked * kBandFloats + kBlockFloats <= kProductWorkspace);
+
+static_assert(kBandsPacked * kBandReals + kBlockReals <= kProductWorkspace);
 
 // Cuts a length into nearly equal pieces of at most `most`, so that none is wastefully short.
 class EvenPieces {
@@ -35,20 +35,20 @@ class EvenPieces {
 };
 
 // Gathers bands of an a whose rows are interleaved in memory, so that each is read in order.
-void pack_bands(const Matrix& a, const EvenPieces& bands, Index first, float* packed) {
+void pack_bands(const Matrix& a, const EvenPieces& bands, Index first, Real* packed) {
   constexpr Index kRun = 8;  // columns of a that are read together, down all the bands
-  const hn::CappedTag<float, kMostRows> tag;
+  const hn::CappedTag<Real, kMostRows> tag;
   const Index last = lesser(first + kBandsPacked, bands.count());
   for (Index left = 0; left < a.cols; left += kRun) {
     const Index right = lesser(left + kRun, a.cols);
     for (Index band = first; band < last; ++band) {
-      const float* const from = a.data + bands.start(band);
-      float* const to = packed + (band - first) * kBandFloats;
+      const Real* const from = a.data + bands.start(band);
+      Real* const to = packed + (band - first) * kBandReals;
       const Index rest = a.rows - bands.start(band);
       for (Index k = left; k < right; ++k) {
         __builtin_prefetch(from + lesser(k + 2 * kRun, a.cols - 1) * a.col_stride, 0, 2);
         if (rest < kMostRows) {
-          copy_floats(from + k * a.col_stride, to + k * kMostRows, rest);
+          copy_reals(from + k * a.col_stride, to + k * kMostRows, rest);
           continue;
         }
         for (size_t i = 0; i < kMostRows; i += hn::Lanes(tag)) {
@@ -71,7 +71,7 @@ class Lookahead {
     tile.ahead = block_.at(row_, col_);
     tile.ahead_stride = block_.row_stride;
 
-    col_ += kLineFloats;
+    col_ += kLineReals;
     if (col_ >= block_.cols) {
       col_ = 0;
       row_ += tile.depth;
@@ -85,9 +85,9 @@ class Lookahead {
   Index col_ = 0;
 };
 
-void multiply_block(const Product& p, Lookahead next_block, float* workspace) {
-  float* const packed_a = workspace;
-  float* const packed_b = workspace + kBandsPacked * kBandFloats;
+void multiply_block(const Product& p, Lookahead next_block, Real* workspace) {
+  Real* const packed_a = workspace;
+  Real* const packed_b = workspace + kBandsPacked * kBandReals;
   const Index depth = p.a.cols;
   const EvenPieces panels(pieces(p.b.cols, kLanes), kTileVectors);
   const EvenPieces bands(p.c.rows, rows_for(panels.size(0)));
@@ -105,10 +105,10 @@ void multiply_block(const Product& p, Lookahead next_block, float* workspace) {
     if (packs_a && band % kBandsPacked == 0) {
       pack_bands(p.a, bands, band, packed_a);
       const Index top = bands.start(lesser(band + kBandsPacked, bands.count()));
-      const Index rows = lesser(kBandsPacked * bands.size(0) + kLineFloats, p.a.rows - top);
+      const Index rows = lesser(kBandsPacked * bands.size(0) + kLineReals, p.a.rows - top);
       if (rows > 0) next_bands = Lookahead(p.a.block(top, 0, rows, depth));
     }
-    tile.a = packs_a ? packed_a + band % kBandsPacked * kBandFloats : p.a.row(bands.start(band));
+    tile.a = packs_a ? packed_a + band % kBandsPacked * kBandReals : p.a.row(bands.start(band));
     for (Index panel = 0; panel < panels.count(); ++panel) {
       const Index vectors = panels.size(panel);
       const Index first = panels.start(panel) * kLanes;
@@ -137,10 +137,10 @@ void multiply_block(const Product& p, Lookahead next_block, float* workspace) {
 
 }  // namespace
 
-void multiply_tiled(const Product& product, float* workspace) {
+void multiply_tiled(const Product& product, Real* workspace) {
   const Product& p = product;
   const EvenPieces layers(p.a.cols, kDeepest);
-  const EvenPieces strips(pieces(p.b.cols, kTileCols), kBlockFloats / kTileCols / layers.size(0));
+  const EvenPieces strips(pieces(p.b.cols, kTileCols), kBlockReals / kTileCols / layers.size(0));
   const auto block_of_b = [&](Index strip, Index layer) {
     if (strip == strips.count()) return Matrix{};
     const Index first = strips.start(strip) * kTileCols;

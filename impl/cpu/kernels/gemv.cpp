@@ -1,7 +1,7 @@
 // Products that use each element of b only once or twice, and so do not pack it. They are bound by
 // the caches, which deliver most when asked for a few sequential streams that lie far apart.
+#include "cpu/kernels/blocks.h"
 #include "cpu/kernels/gemm.h"
-#include "cpu/kernels/quads.h"
 
 namespace capstan::cpu::CAPSTAN_TARGET {
 namespace {
@@ -10,16 +10,20 @@ constexpr int kStreams = 4;
 // Sums are handed over to c after this many terms, so long ones lose little.
 constexpr Index kLongestRun = 4096;
 
-// alpha times the dot products of x with four rows, added to `old`.
-HWY_INLINE hn::Vec<Quad> four_dots(const float* x, const float* const (&rows)[kStreams],
-                                   Index depth, float alpha, hn::Vec<Quad> old) {
+// Stores alpha times the dot products of x with four rows, or adds them.
+HWY_INLINE void four_dots(const Real* x, const Real* const (&rows)[kStreams], Index depth,
+                          Real alpha, bool adds, Real* out) {
   V sums[kStreams] = {0.0F, 0.0F, 0.0F, 0.0F};
   for_each_vector(depth, [&](auto lanes, Index k) CAPSTAN_INLINE {
     const V factor = lanes.load(x + k);
     CAPSTAN_UNROLL
     for (int n = 0; n < kStreams; ++n) sums[n] = fma(factor, lanes.load(rows[n] + k), sums[n]);
   });
-  return hn::MulAdd(hn::Set(Quad(), alpha), sums_of_four(sums[0], sums[1], sums[2], sums[3]), old);
+  CAPSTAN_UNROLL
+  for (int n = 0; n < kStreams; n += kBlockLanes) {
+    const auto old = adds ? hn::LoadU(Block(), out + n) : hn::Zero(Block());
+    hn::StoreU(hn::MulAdd(hn::Set(Block(), alpha), sums_of_lanes(sums + n), old), Block(), out + n);
+  }
 }
 
 // Columns [first, first + 4 * apart) of c, taking four that are `apart` at a time. Those past the
@@ -27,18 +31,17 @@ HWY_INLINE hn::Vec<Quad> four_dots(const float* x, const float* const (&rows)[kS
 HWY_INLINE void spread_dots(const Product& p, Index first, Index apart) {
   for (Index j = first; j < first + apart; ++j) {
     Index at[kStreams];
-    const float* rows[kStreams];
+    const Real* rows[kStreams];
     CAPSTAN_UNROLL
     for (int n = 0; n < kStreams; ++n) {
       at[n] = lesser(j + n * apart, p.c.cols - 1);
       rows[n] = p.b.at(0, at[n]);
     }
     for (Index i = 0; i < p.c.rows; ++i) {
-      float* const out = p.c.row(i);
+      Real* const out = p.c.row(i);
       const auto old = [&](int n) { return p.adds ? out[at[n]] : 0.0F; };
-      float four[kStreams] = {old(0), old(1), old(2), old(3)};
-      hn::StoreU(four_dots(p.a.row(i), rows, p.a.cols, p.alpha, hn::LoadU(Quad(), four)), Quad(),
-                 four);
+      Real four[kStreams] = {old(0), old(1), old(2), old(3)};
+      four_dots(p.a.row(i), rows, p.a.cols, p.alpha, true, four);
       CAPSTAN_UNROLL
       for (int n = 0; n < kStreams; ++n) out[at[n]] = four[n];
     }
@@ -49,14 +52,12 @@ HWY_INLINE void spread_dots(const Product& p, Index first, Index apart) {
 HWY_INLINE void adjacent_dots(const Product& p, Index count) {
   const Index stride = p.b.col_stride;
   for (Index i = 0; i < p.c.rows; ++i) {
-    const float* const x = p.a.row(i);
-    float* const out = p.c.row(i);
-    const float* row = p.b.data;
+    const Real* const x = p.a.row(i);
+    Real* const out = p.c.row(i);
+    const Real* row = p.b.data;
     for (Index j = 0; j < count; j += kStreams, row += kStreams * stride) {
-      const auto old = p.adds ? hn::LoadU(Quad(), out + j) : hn::Zero(Quad());
-      const auto four = four_dots(x, {row, row + stride, row + 2 * stride, row + 3 * stride},
-                                  p.a.cols, p.alpha, old);
-      hn::StoreU(four, Quad(), out + j);
+      four_dots(x, {row, row + stride, row + 2 * stride, row + 3 * stride}, p.a.cols, p.alpha,
+                p.adds, out + j);
     }
   }
 }
@@ -72,7 +73,7 @@ HWY_INLINE void in_runs(const Product& p, Run run) {
 }
 
 // Adds each of b's rows, weighted, to the sums in `totals`.
-HWY_INLINE void weigh_rows(const float* weights, const Matrix b, float* totals) {
+HWY_INLINE void weigh_rows(const Real* weights, const Matrix b, Real* totals) {
   const Index apart = b.rows / kStreams;
   for (Index k = 0; k < apart; ++k) {
     V weight[kStreams];
@@ -105,7 +106,7 @@ HWY_INLINE void weigh_short_rows(const Product& p) {
     const V weight = p.a.data[k];
     CAPSTAN_UNROLL
     for (int n = 0; n < kVectors; ++n) {
-      const float* const from = p.b.row(k) + n * kLanes;
+      const Real* const from = p.b.row(k) + n * kLanes;
       into[n] = fma(weight, n + 1 < kVectors ? AllLanes::load(from) : last.load(from), into[n]);
     }
   };
@@ -125,7 +126,7 @@ HWY_INLINE void weigh_short_rows(const Product& p) {
 
 }  // namespace
 
-HWY_FLATTEN void multiply_by_dots(const Product& product, float* /*workspace*/) {
+HWY_FLATTEN void multiply_by_dots(const Product& product, Real* /*workspace*/) {
   in_runs(product, [](const Product& p) CAPSTAN_INLINE {
     const Index fours = p.c.cols / kStreams;
     // Short rows make one stream by themselves.
@@ -138,12 +139,12 @@ HWY_FLATTEN void multiply_by_dots(const Product& product, float* /*workspace*/) 
   });
 }
 
-HWY_FLATTEN void multiply_row(const Product& product, float* workspace) {
+HWY_FLATTEN void multiply_row(const Product& product, Real* workspace) {
   constexpr Index kStrip = 4096;  // of sums that stay in the first-level cache
   in_runs(product, [&](const Product& p) CAPSTAN_INLINE {
     for (Index left = 0; left < p.b.cols; left += kStrip) {
       const Index width = lesser(kStrip, p.b.cols - left);
-      fill_floats(workspace, pieces(width, kLanes) * kLanes, 0);
+      fill_reals(workspace, pieces(width, kLanes) * kLanes, 0);
       weigh_rows(p.a.data, p.b.block(0, left, p.b.rows, width), workspace);
       for_each_vector(width, [&](auto lanes, Index j) CAPSTAN_INLINE {
         finish(lanes, AllLanes::load(workspace + j), p.alpha, p.adds, p.c.data + left + j);
@@ -152,7 +153,7 @@ HWY_FLATTEN void multiply_row(const Product& product, float* workspace) {
   });
 }
 
-HWY_FLATTEN void multiply_short_row(const Product& product, float* /*workspace*/) {
+HWY_FLATTEN void multiply_short_row(const Product& product, Real* /*workspace*/) {
   in_runs(product, [](const Product& p) CAPSTAN_INLINE {
     if (p.b.cols <= kLanes) return weigh_short_rows<1>(p);
     if (p.b.cols <= 2 * kLanes) return weigh_short_rows<2>(p);
@@ -160,7 +161,7 @@ HWY_FLATTEN void multiply_short_row(const Product& product, float* /*workspace*/
   });
 }
 
-HWY_FLATTEN void multiply_outer(const Product& product, float* /*workspace*/) {
+HWY_FLATTEN void multiply_outer(const Product& product, Real* /*workspace*/) {
   const Product p = product;
   // A short row's loop is over before it has paid for itself, so there the rows go inside.
   const Index band = p.c.cols <= 4 * kLanes ? 32 : 1;

@@ -19,12 +19,12 @@ HWY_INLINE Index row_named(const Matrix& ids, Index i, Index base) {
 
 HWY_FLATTEN void load_block(const Part& part) {
   const Index start = part.integer(1) * part.whole(2).cols + part.first_col();
-  copy_floats(part.whole(0).data + start, part[2].data, part[2].cols);
+  copy_reals(part.whole(0).data + start, part[2].data, part[2].cols);
 }
 
 HWY_FLATTEN void store_block(const Part& part) {
   const Matrix x = part.whole(0);
-  add_floats(x.data, part.whole(2).data + part.integer(1) * x.cols, x.cols);
+  add_reals(x.data, part.whole(2).data + part.integer(1) * x.cols, x.cols);
 }
 
 HWY_FLATTEN void gather(const Part& part) {
@@ -35,9 +35,9 @@ HWY_FLATTEN void gather(const Part& part) {
   for (Index i = 0; i < y.rows; ++i) {
     const Index row = row_named(ids, i, base);
     if (row >= 0) {
-      copy_floats(table.row(row), y.row(i), y.cols);
+      copy_reals(table.row(row), y.row(i), y.cols);
     } else {
-      fill_floats(y.row(i), y.cols, 0);
+      fill_reals(y.row(i), y.cols, 0);
     }
   }
 }
@@ -53,7 +53,7 @@ HWY_FLATTEN void scatter_add(const Part& part) {
     if (x.cols == 1) {
       *table.row(row) += *x.row(i);
     } else {
-      add_floats(x.row(i), table.row(row), x.cols);
+      add_reals(x.row(i), table.row(row), x.cols);
     }
   }
 }

@@ -4,6 +4,8 @@
 
 namespace capstan::cpu::CAPSTAN_TARGET {
 
+constexpr unsigned kPrecision = kIsDouble ? formula::kFloat64 : formula::kFloat32;
+
 Kernel map_kernel(Formula formula);
 Kernel sum_kernel(Primitive primitive, Formula formula);
 
@@ -27,6 +29,9 @@ void rms_norm_gradient(const Part& part);
 void lower_triangle(const Part& part);
 void rotate(const Part& part);
 void adam(const Part& part);
+void adamw(const Part& part);
+void random_uniform(const Part& part);
+void random_normal(const Part& part);
 void convolve(const Part& part);
 void convolve_input_gradient(const Part& part);
 void convolve_kernel_gradient(const Part& part);

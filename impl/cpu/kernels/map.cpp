@@ -6,9 +6,13 @@
 namespace capstan::cpu::CAPSTAN_TARGET {
 namespace {
 
+// Only a cheap float32 formula notices the branches of the general loop, and so has others.
+template <class F>
+constexpr bool kIsHot = F::kCost <= 4 && !kIsDouble && HWY_TARGET != HWY_EMU128;
+
 template <class F, class... Inputs>
 HWY_INLINE V evaluate(Index position, Inputs... inputs) {
-  if constexpr (F::kTraits == formula::kPositional) {
+  if constexpr ((F::kTraits & formula::kPositional) != 0) {
     return F::apply(from_bits(counting_from(position)), inputs...);
   } else {
     return F::apply(inputs...);
@@ -34,8 +38,8 @@ HWY_NOINLINE HWY_FLATTEN void map_any(const Part& part) {
       });
     }
   };
-  // Only a cheap formula notices the test for a repeated input.
-  if (F::kCost <= 4 && ((inputs[kInput].col_stride != 0) && ...)) {
+
+  if (kIsHot<F> && ((inputs[kInput].col_stride != 0) && ...)) {
     sweep([](const Matrix& x, auto lanes, Index i, Index j) { return lanes.load(x.row(i) + j); });
   } else {
     sweep([](const Matrix& x, auto lanes, Index i, Index j) { return x.load(lanes, i, j); });
@@ -45,22 +49,22 @@ HWY_NOINLINE HWY_FLATTEN void map_any(const Part& part) {
 // An unrolled RNN is thousands of short dense maps, so these get a path with little to set up.
 template <class F, size_t... kInput>
 HWY_FLATTEN void map(const Call& call, const Context& context, int32_t begin, int32_t end) {
-  if constexpr (F::kTraits != formula::kPositional) {
+  if constexpr (kIsHot<F>) {
     if (call.layout == Layout::kDense) {
       const Index unit = call.axis == 0 ? call.views[0].cols : 1;
       const auto start = [&](size_t operand) {
         const View& view = call.views[operand];
-        return static_cast<float*>(context.slots[view.slot]) + view.offset + begin * unit;
+        return static_cast<Real*>(context.slots[view.slot]) + view.offset + begin * unit;
       };
-      const float* const inputs[] = {start(kInput)...};
-      float* const y = start(sizeof...(kInput));
+      const Real* const inputs[] = {start(kInput)...};
+      Real* const y = start(sizeof...(kInput));
       const auto sweep = [&](Merge merge) CAPSTAN_INLINE {
         for_each_vector((end - begin) * unit, [&](auto lanes, Index j) CAPSTAN_INLINE {
           merge_into(merge, lanes, F::apply(lanes.load(inputs[kInput] + j)...), y + j);
         });
       };
       const Merge merge = Part{call, context, begin, end}.merge();
-      if (F::kCost > 4) return sweep(merge);
+
       if (merge == Merge::kAdd) return sweep(Merge::kAdd);
       return merge == Merge::kReplace ? sweep(Merge::kReplace) : sweep(Merge::kAddToZero);
     }
@@ -70,7 +74,8 @@ HWY_FLATTEN void map(const Call& call, const Context& context, int32_t begin, in
 
 template <class F, size_t... kInput>
 constexpr Kernel map_of(std::index_sequence<kInput...> /*inputs*/) {
-  return map<F, kInput...>;
+  if constexpr ((F::kTraits & kPrecision) != 0) return map<F, kInput...>;
+  return nullptr;
 }
 
 template <class... Formulas>

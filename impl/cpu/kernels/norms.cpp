@@ -7,9 +7,9 @@ namespace {
 template <bool kCentred>
 HWY_INLINE void normalize(const Part& part) {
   const Matrix x = part[0];
-  const float* const gain = part.whole(1).data;
+  const Real* const gain = part.whole(1).data;
   const double eps = part.scalar(2);
-  const float* const shift = kCentred ? part.whole(3).data : nullptr;
+  const Real* const shift = kCentred ? part.whole(3).data : nullptr;
   const Matrix y = part[kCentred ? 4 : 3];
   const Matrix rstds = part[kCentred ? 5 : 4];
   const double share = 1 / static_cast<double>(x.cols);
@@ -18,10 +18,10 @@ HWY_INLINE void normalize(const Part& part) {
   const Index batch = x.cols <= 512 ? kMostRows : 1;
   for (Index first = 0; first < x.rows; first += batch) {
     const Index count = lesser(batch, x.rows - first);
-    float means[kMostRows] = {};
+    Real means[kMostRows] = {};
     for (Index i = 0; kCentred && i < count; ++i) {
-      const float* const in = x.row(first + i);
-      means[i] = static_cast<float>(
+      const Real* const in = x.row(first + i);
+      means[i] = static_cast<Real>(
           share * sum_over(x.cols, [&](auto lanes, Index j) { return lanes.load(in + j); }));
       *part[6].row(first + i) = means[i];
     }
@@ -30,7 +30,7 @@ HWY_INLINE void normalize(const Part& part) {
         const V deviation = lanes.load(x.row(first + i) + j) - means[i];
         return deviation * deviation;
       });
-      *rstds.row(first + i) = 1 / __builtin_sqrtf(static_cast<float>(squares * share + eps));
+      *rstds.row(first + i) = 1 / root(static_cast<Real>(squares * share + eps));
     }
     for (Index i = 0; i < count; ++i) {
       const V rstd = *rstds.row(first + i);
@@ -48,7 +48,7 @@ template <bool kCentred>
 HWY_INLINE void normalize_gradient(const Part& part) {
   const Matrix g = part[0];
   const Matrix x = part[1];
-  const float* const gain = part.whole(2).data;
+  const Real* const gain = part.whole(2).data;
   const Matrix rstds = part[3];
   const Matrix means = part[kCentred ? 4 : 3];
   const Matrix dx = part[kCentred ? 5 : 4];
@@ -61,10 +61,10 @@ HWY_INLINE void normalize_gradient(const Part& part) {
     const auto pull = [&](auto lanes, Index j) {
       return lanes.load(g.row(i) + j) * lanes.load(gain + j);
     };
-    const V along_ones = kCentred ? static_cast<float>(share * sum_over(x.cols, pull)) : 0.0F;
-    const V along_unit = static_cast<float>(share * sum_over(x.cols, [&](auto lanes, Index j) {
-                                              return pull(lanes, j) * unit(lanes, j);
-                                            }));
+    const V along_ones = kCentred ? static_cast<Real>(share * sum_over(x.cols, pull)) : 0.0F;
+    const V along_unit = static_cast<Real>(share * sum_over(x.cols, [&](auto lanes, Index j) {
+                                             return pull(lanes, j) * unit(lanes, j);
+                                           }));
     for_each_vector(x.cols, [&](auto lanes, Index j) {
       const V value = rstd * fma(-along_unit, unit(lanes, j), pull(lanes, j) - along_ones);
       merge_into(merge, lanes, value, dx.row(i) + j);

@@ -7,14 +7,14 @@ namespace capstan::cpu::CAPSTAN_TARGET {
 
 // A view with its address.
 struct Matrix {
-  float* data;
+  Real* data;
   Index rows;
   Index cols;
   Index row_stride;
   Index col_stride;
 
-  HWY_INLINE float* row(Index i) const { return data + i * row_stride; }
-  HWY_INLINE float* at(Index i, Index j) const { return row(i) + j * col_stride; }
+  HWY_INLINE Real* row(Index i) const { return data + i * row_stride; }
+  HWY_INLINE Real* at(Index i, Index j) const { return row(i) + j * col_stride; }
   HWY_INLINE Matrix block(Index i, Index j, Index block_rows, Index block_cols) const {
     return {at(i, j), block_rows, block_cols, row_stride, col_stride};
   }
@@ -31,13 +31,13 @@ struct Matrix {
 enum class Merge : uint8_t { kReplace, kAdd, kAddToZero };
 
 template <class Lanes>
-HWY_INLINE void merge_into(Merge merge, Lanes lanes, V value, float* to) {
+HWY_INLINE void merge_into(Merge merge, Lanes lanes, V value, Real* to) {
   if (merge == Merge::kAdd) value = lanes.load(to) + value;
   if (merge == Merge::kAddToZero) value = value + 0.0F;  // as on stored zeros, -0 becomes 0
   lanes.store(value, to);
 }
 
-HWY_INLINE void merge_into(Merge merge, float value, float* to) {
+HWY_INLINE void merge_into(Merge merge, Real value, Real* to) {
   *to = merge == Merge::kReplace ? value : value + (merge == Merge::kAdd ? *to : 0.0F);
 }
 
@@ -50,7 +50,7 @@ struct Part {
 
   HWY_INLINE Matrix whole(int operand) const {
     const View& view = call.views[operand];
-    return {static_cast<float*>(context.slots[view.slot]) + view.offset, view.rows, view.cols,
+    return {static_cast<Real*>(context.slots[view.slot]) + view.offset, view.rows, view.cols,
             view.row_stride, view.col_stride};
   }
 
@@ -69,12 +69,12 @@ struct Part {
   HWY_INLINE Index first_row() const { return call.axis == 0 ? begin : 0; }
   HWY_INLINE Index first_col() const { return call.axis == 1 ? begin : 0; }
 
-  HWY_INLINE float scalar(int operand) const { return *whole(operand).data; }
-  HWY_INLINE int32_t integer(int operand, Index offset = 0) const {
-    int32_t value = 0;
-    std::memcpy(&value, whole(operand).data + offset, sizeof value);
-    return value;
+  HWY_INLINE Real scalar(int operand) const { return *whole(operand).data; }
+  HWY_INLINE int32_t integer(int operand) const {
+    const View& view = call.views[operand];
+    return static_cast<const int32_t*>(context.slots[view.slot])[view.offset];
   }
+  HWY_INLINE Real* workspace() const { return static_cast<Real*>(context.workspace); }
 
   HWY_INLINE Merge merge() const {
     if (call.write == Write::kAccumulateMaybeZero) {
@@ -93,7 +93,7 @@ void kernel(const Call& call, const Context& context, int32_t begin, int32_t end
 }
 
 // An id held in a float, truncated; -1 if it is not below `limit`.
-HWY_INLINE Index index_below(float id, Index limit) {
+HWY_INLINE Index index_below(Real id, Index limit) {
   return id > -1.0F && static_cast<double>(id) < static_cast<double>(limit) ? static_cast<Index>(id)
                                                                             : -1;
 }

@@ -4,69 +4,82 @@
 namespace capstan::cpu::CAPSTAN_TARGET {
 namespace {
 
-// Calls visit(taps, input row) for the taps of one vector of outputs that lie inside the input,
-// row by row.
+constexpr Index kBand = 32;  // output rows that share the masks of each tap
+
+// Calls visit(patch) for bands of `y` that are one vector wide.
 template <class Visit>
-HWY_INLINE void for_each_tap(const Window& window, Index i, Index j, Index count, Visit visit) {
-  const Index top = i * window.stride_height;
-  const Index bottom = lesser(top + window.kernel_height, window.height);
-  const Index reach = lesser(window.kernel_width, window.width - j * window.stride_width);
-  if (reach <= 0) return;  // an empty input may still have billions of rows
-  for (Index row = top; row < bottom; ++row) {
-    for (Index v = 0; v < reach; ++v) visit(Taps(window, v, j, count), row);
+HWY_INLINE void for_each_band(const Part& part, const Matrix& y, Visit visit) {
+  for (Index i = 0; i < y.rows; i += kBand) {
+    for (Index j = 0; j < y.cols; j += kLanes) {
+      visit(Patch{part.first_row() + i, part.first_col() + j, lesser(kBand, y.rows - i),
+                  lesser(kLanes, y.cols - j)});
+    }
   }
 }
 
-// Calls visit(i, j, count) for each vector of `y`.
+// Calls visit(taps, input row, row of the patch) for the taps that can lie inside the input, in
+// the window's own order. A window may be far larger than the input.
 template <class Visit>
-HWY_INLINE void for_each_output(const Matrix& y, Visit visit) {
-  for (Index i = 0; i < y.rows; ++i) {
-    for (Index j = 0; j < y.cols; j += kLanes) visit(i, j, lesser(kLanes, y.cols - j));
+HWY_INLINE void for_each_tap(const Window& window, const Patch& patch, Visit visit) {
+  const Index top = patch.top * window.stride_height - window.top;
+  const Index left = patch.left * window.stride_width - window.left;
+  const Index last_v = lesser(window.kernel_width, window.width - left);
+  if (last_v <= 0) return;  // an empty input may still have billions of rows
+  const Index first_u = greater(0, -top - (patch.rows - 1) * window.stride_height);
+  const Index first_v = greater(0, -left - (patch.cols - 1) * window.stride_width);
+  for (Index u = first_u; u < lesser(window.kernel_height, window.height - top); ++u) {
+    for (Index v = first_v; v < last_v; ++v) {
+      const Taps taps(window, v, patch.left, patch.cols);
+      for (Index i = 0; i < patch.rows; ++i) {
+        const Index row = top + i * window.stride_height + u;
+        if (row >= 0 && row < window.height) visit(taps, row, i);
+      }
+    }
   }
 }
 
-V window_area(const Window& window) {
-  return static_cast<float>(Index{window.kernel_height} * window.kernel_width);
-}
+V window_area(const Window& window) { return Index{window.kernel_height} * window.kernel_width; }
 
 }  // namespace
 
 HWY_FLATTEN void max_pool(const Part& part) {
   const Window window = *part.call.window;
   const Matrix x = part.whole(0);
-  const Matrix y = part[1];
-  const Matrix where = part[2];
-  const Bits lane_offsets = counting_from(0) * static_cast<uint32_t>(window.stride_width);
-  for_each_output(y, [&](Index i, Index j, Index count) {
-    V best = 0.0F;
-    V best_index = 0.0F;
-    bool first = true;
-    for_each_tap(window, part.first_row() + i, part.first_col() + j, count,
-                 [&](const Taps& taps, Index row) {
-                   const V value = taps.load(x.row(row));
-                   // A NaN beats every number, and the first of equals stays.
-                   const Mask beats = hn::AndNot(is_nan(best), hn::Not(value <= best));
-                   const Mask takes = first ? taps.inside() : hn::And(taps.inside(), beats);
-                   const Bits index =
-                       lane_offsets + static_cast<uint32_t>(row * x.cols + taps.start());
-                   best = select(takes, value, best);
-                   best_index = select(takes, signed_to_float(index), best_index);
-                   first = false;
-                 });
-    SomeLanes(count).store(best, y.row(i) + j);
-    SomeLanes(count).store(best_index, where.row(i) + j);
+  const Bits lane_offsets = multiples_of(window.stride_width);
+  for_each_band(part, part[1], [&](const Patch& patch) {
+    V best[kBand];
+    V place[kBand];
+    for (Index i = 0; i < patch.rows; ++i) best[i] = place[i] = -1;
+    for_each_tap(window, patch, [&](const Taps& taps, Index row, Index i) {
+      const V value = taps.load(x.row(row));
+      // A NaN beats every number, and the first of equals stays.
+      const Mask beats = hn::AndNot(is_nan(best[i]), hn::Not(value <= best[i]));
+      const Mask takes = hn::And(taps.inside(), hn::Or(beats, place[i] < 0));
+      const Bits index = lane_offsets + static_cast<Word>(row * x.cols + taps.start());
+      best[i] = select(takes, value, best[i]);
+      place[i] = select(takes, signed_to_float(index), place[i]);
+    });
+    const SomeLanes lanes(patch.cols);
+    for (Index i = 0; i < patch.rows; ++i) {
+      lanes.store(best[i], part.whole(1).row(patch.top + i) + patch.left);
+      lanes.store(place[i], part.whole(2).row(patch.top + i) + patch.left);
+    }
   });
 }
 
 HWY_FLATTEN void average_pool(const Part& part) {
   const Window window = *part.call.window;
   const Matrix x = part.whole(0);
-  const Matrix y = part[1];
-  for_each_output(y, [&](Index i, Index j, Index count) {
-    V sum = 0.0F;
-    for_each_tap(window, part.first_row() + i, part.first_col() + j, count,
-                 [&](const Taps& taps, Index row) { sum = sum + taps.load(x.row(row)); });
-    SomeLanes(count).store(sum / window_area(window), y.row(i) + j);
+  const Matrix y = part.whole(1);
+  for_each_band(part, part[1], [&](const Patch& patch) {
+    V sums[kBand];
+    for (Index i = 0; i < patch.rows; ++i) sums[i] = 0;
+    for_each_tap(window, patch, [&](const Taps& taps, Index row, Index i) {
+      sums[i] = sums[i] + taps.load(x.row(row));
+    });
+    for (Index i = 0; i < patch.rows; ++i) {
+      SomeLanes(patch.cols).store(sums[i] / window_area(window), y.row(patch.top + i) + patch.left);
+    }
   });
 }
 
@@ -74,10 +87,14 @@ HWY_FLATTEN void average_pool_gradient(const Part& part) {
   const Window window = *part.call.window;
   const Matrix g = part.whole(0);
   const Matrix dx = part.whole(1);
-  for_each_output(g, [&](Index i, Index j, Index count) {
-    const V share = SomeLanes(count).load(g.row(i) + j) / window_area(window);
-    for_each_tap(window, i, j, count,
-                 [&](const Taps& taps, Index row) { taps.add(share, dx.row(row)); });
+  for_each_band(part, g, [&](const Patch& patch) {
+    V shares[kBand];
+    for (Index i = 0; i < patch.rows; ++i) {
+      shares[i] =
+          SomeLanes(patch.cols).load(g.row(patch.top + i) + patch.left) / window_area(window);
+    }
+    for_each_tap(window, patch,
+                 [&](const Taps& taps, Index row, Index i) { taps.add(shares[i], dx.row(row)); });
   });
 }
 

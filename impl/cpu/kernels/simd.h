@@ -1,6 +1,6 @@
 #pragma once
 
-// One vector of floats, on the instruction set that this file is compiled for.
+// One vector of reals, in the precision and on the instruction set that this file is compiled for.
 //
 // Everything under kernels/ lives in that target's own namespace and calls no inline function or
 // template from outside it, the standard library included: the linker would keep one copy for all
@@ -16,19 +16,28 @@ namespace capstan::cpu::CAPSTAN_TARGET {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
+using Real = CAPSTAN_REAL;
+using Word = hwy::MakeUnsigned<Real>;
 using Index = ptrdiff_t;
-using Floats = hn::ScalableTag<float>;
-using Ints = hn::RebindToSigned<Floats>;
-using Words = hn::RebindToUnsigned<Floats>;
-using Mask = hn::Mask<Floats>;
+using Reals = hn::ScalableTag<Real>;
+using Ints = hn::RebindToSigned<Reals>;
+using Words = hn::RebindToUnsigned<Reals>;
+using Mask = hn::Mask<Reals>;
 
-constexpr int kLanes = HWY_LANES(float);
-constexpr bool kHasMaskedMemory = HWY_ARCH_X86 && kLanes >= 8;
-constexpr bool kHas32Registers = kLanes == 16 || HWY_ARCH_ARM;
-constexpr float kInfinity = __builtin_inff();
-constexpr float kNan = __builtin_nanf("");
+constexpr int kLanes = HWY_LANES(Real);
+constexpr bool kIsDouble = sizeof(Real) == 8;
+constexpr Index kLineReals = 64 / sizeof(Real);
+constexpr bool kIsAvx512 = kLanes == kLineReals;
+constexpr bool kHasMaskedMemory = HWY_ARCH_X86 && 2 * kLanes >= kLineReals;
+constexpr bool kHas32Registers = kIsAvx512 || HWY_ARCH_ARM;
+constexpr Real kInfinity = __builtin_inff();
+constexpr Real kNan = __builtin_nanf("");
 
+#if HWY_TARGET == HWY_EMU128
+#define CAPSTAN_UNROLL  // emulated vectors gain nothing from it, and are slow to compile
+#else
 #define CAPSTAN_UNROLL _Pragma("GCC unroll 32")
+#endif
 #define CAPSTAN_INLINE __attribute__((always_inline))
 
 constexpr Index lesser(Index a, Index b) { return a < b ? a : b; }
@@ -36,11 +45,13 @@ constexpr Index greater(Index a, Index b) { return a > b ? a : b; }
 constexpr Index pieces(Index size, Index piece) { return (size + piece - 1) / piece; }
 
 struct V {
-  hn::Vec<Floats> raw;
+  hn::Vec<Reals> raw;
 
   V() = default;
-  HWY_INLINE V(hn::Vec<Floats> vector) : raw(vector) {}
-  HWY_INLINE V(float value) : raw(hn::Set(Floats(), value)) {}
+  HWY_INLINE V(hn::Vec<Reals> vector) : raw(vector) {}
+  template <class Number>
+    requires(!__is_class(Number))
+  HWY_INLINE V(Number value) : raw(hn::Set(Reals(), static_cast<Real>(value))) {}
 };
 
 HWY_INLINE V operator+(V a, V b) { return hn::Add(a.raw, b.raw); }
@@ -62,24 +73,30 @@ HWY_INLINE V sqrt(V x) { return hn::Sqrt(x.raw); }
 // Either operand, if one is NaN.
 HWY_INLINE V max(V a, V b) { return hn::Max(a.raw, b.raw); }
 
-HWY_INLINE float first_lane(V x) { return hn::GetLane(x.raw); }
-HWY_INLINE float sum_of_lanes(V x) { return hn::GetLane(hn::SumOfLanes(Floats(), x.raw)); }
+HWY_INLINE Real root(Real x) { return static_cast<Real>(__builtin_sqrt(x)); }
+
+HWY_INLINE Real first_lane(V x) { return hn::GetLane(x.raw); }
+HWY_INLINE Real sum_of_lanes(V x) { return hn::GetLane(hn::SumOfLanes(Reals(), x.raw)); }
 // Highway's portable version starts from the lowest finite float, not from minus infinity.
-HWY_INLINE float max_of_lanes(V x) {
-  if (HWY_TARGET == HWY_EMU128 && hn::AllTrue(Floats(), x == -kInfinity)) return -kInfinity;
-  return hn::GetLane(hn::MaxOfLanes(Floats(), x.raw));
+HWY_INLINE Real max_of_lanes(V x) {
+  if (HWY_TARGET == HWY_EMU128 && hn::AllTrue(Reals(), x == -kInfinity)) return -kInfinity;
+  return hn::GetLane(hn::MaxOfLanes(Reals(), x.raw));
 }
 
-// A vector of uint32.
+// A vector of unsigned integers as wide as a Real.
 struct Bits {
   hn::Vec<Words> raw;
 
   HWY_INLINE Bits(hn::Vec<Words> vector) : raw(vector) {}
-  HWY_INLINE Bits(uint32_t value) : raw(hn::Set(Words(), value)) {}
+  HWY_INLINE Bits(Word value) : raw(hn::Set(Words(), value)) {}
 };
 
 HWY_INLINE Bits operator+(Bits a, Bits b) { return hn::Add(a.raw, b.raw); }
-HWY_INLINE Bits operator*(Bits a, Bits b) { return hn::Mul(a.raw, b.raw); }
+// A template, since not every target multiplies 64-bit lanes.
+template <class Factor>
+HWY_INLINE Bits operator*(Bits a, Factor b) {
+  return hn::Mul(a.raw, hn::Set(Words(), b));
+}
 HWY_INLINE Bits operator^(Bits a, Bits b) { return hn::Xor(a.raw, b.raw); }
 HWY_INLINE Bits operator&(Bits a, Bits b) { return hn::And(a.raw, b.raw); }
 
@@ -89,23 +106,30 @@ HWY_INLINE Bits shift_right(Bits x) {
 }
 
 HWY_INLINE Bits bits(V x) { return hn::BitCast(Words(), x.raw); }
-HWY_INLINE V from_bits(Bits x) { return hn::BitCast(Floats(), x.raw); }
-HWY_INLINE V signed_to_float(Bits x) { return hn::ConvertTo(Floats(), hn::BitCast(Ints(), x.raw)); }
+HWY_INLINE V from_bits(Bits x) { return hn::BitCast(Reals(), x.raw); }
+HWY_INLINE V signed_to_float(Bits x) { return hn::ConvertTo(Reals(), hn::BitCast(Ints(), x.raw)); }
 
 // first, first + 1, ...
 HWY_INLINE Bits counting_from(Index first) {
-  return Bits(hn::Iota(Words(), 0)) + static_cast<uint32_t>(first);
+  return Bits(hn::Iota(Words(), 0)) + static_cast<Word>(first);
+}
+
+// 0, step, 2 * step, ...
+HWY_INLINE Bits multiples_of(Index step) {
+  Word lanes[kLanes];
+  for (Index lane = 0; lane < kLanes; ++lane) lanes[lane] = static_cast<Word>(lane * step);
+  return hn::LoadU(Words(), lanes);
 }
 
 // The first `count` lanes, for any count.
 HWY_INLINE Mask first_lanes(Index count) {
-  return hn::FirstN(Floats(), static_cast<size_t>(lesser(greater(count, 0), kLanes)));
+  return hn::FirstN(Reals(), static_cast<size_t>(lesser(greater(count, 0), kLanes)));
 }
 
 // Kernels are written once over a set of lanes, which is one of these two.
 struct AllLanes {
-  static HWY_INLINE V load(const float* from) { return hn::LoadU(Floats(), from); }
-  static HWY_INLINE void store(V value, float* to) { hn::StoreU(value.raw, Floats(), to); }
+  static HWY_INLINE V load(const Real* from) { return hn::LoadU(Reals(), from); }
+  static HWY_INLINE void store(V value, Real* to) { hn::StoreU(value.raw, Reals(), to); }
   static HWY_INLINE V keep(V value, V /*otherwise*/) { return value; }
 };
 
@@ -118,19 +142,19 @@ class SomeLanes {
         last_(lesser(last, kLanes)),
         mask_(hn::AndNot(first_lanes(first), first_lanes(last))) {}
 
-  HWY_INLINE V load(const float* from) const {
-    if constexpr (kHasMaskedMemory) return hn::MaskedLoad(mask_, Floats(), from);
+  HWY_INLINE V load(const Real* from) const {
+    if constexpr (kHasMaskedMemory) return hn::MaskedLoad(mask_, Reals(), from);
     if (last_ - first_ == kLanes) return AllLanes::load(from);
-    float lanes[kLanes] = {};
+    Real lanes[kLanes] = {};
     for (Index lane = first_; lane < last_; ++lane) lanes[lane] = from[lane];
     return AllLanes::load(lanes);
   }
 
-  HWY_INLINE void store(V value, float* to) const {
+  HWY_INLINE void store(V value, Real* to) const {
     // AVX2's masked store is slow on AMD's cores.
-    if (kLanes < 16 && last_ - first_ == kLanes) return AllLanes::store(value, to);
-    if constexpr (kHasMaskedMemory) return hn::BlendedStore(value.raw, mask_, Floats(), to);
-    float lanes[kLanes];
+    if (!kIsAvx512 && last_ - first_ == kLanes) return AllLanes::store(value, to);
+    if constexpr (kHasMaskedMemory) return hn::BlendedStore(value.raw, mask_, Reals(), to);
+    Real lanes[kLanes];
     AllLanes::store(value, lanes);
     for (Index lane = first_; lane < last_; ++lane) to[lane] = lanes[lane];
   }
@@ -176,16 +200,16 @@ HWY_INLINE double sum_over(Index count, Term term) {
   return total;
 }
 
-HWY_INLINE void copy_floats(const float* from, float* to, Index count) {
+HWY_INLINE void copy_reals(const Real* from, Real* to, Index count) {
   for_each_vector(count,
                   [&](auto lanes, Index at) { lanes.store(lanes.load(from + at), to + at); });
 }
 
-HWY_INLINE void fill_floats(float* to, Index count, float value) {
+HWY_INLINE void fill_reals(Real* to, Index count, Real value) {
   for_each_vector(count, [&](auto lanes, Index at) { lanes.store(value, to + at); });
 }
 
-HWY_INLINE void add_floats(const float* from, float* to, Index count) {
+HWY_INLINE void add_reals(const Real* from, Real* to, Index count) {
   for_each_vector(count, [&](auto lanes, Index at) {
     lanes.store(lanes.load(to + at) + lanes.load(from + at), to + at);
   });

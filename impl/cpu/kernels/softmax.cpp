@@ -1,12 +1,12 @@
 // Kernels that look for the largest element of a row.
-#include "cpu/kernels/functions.h"
+#include "cpu/kernels/exponential.h"
 #include "cpu/kernels/kernels.h"
 
 namespace capstan::cpu::CAPSTAN_TARGET {
 namespace {
 
 // May miss a NaN.
-HWY_INLINE float row_max(const float* x, Index count) {
+HWY_INLINE Real row_max(const Real* x, Index count) {
   V best = -kInfinity;
   for_each_vector(count, [&](auto lanes, Index j) {
     best = max(best, lanes.keep(lanes.load(x + j), -kInfinity));
@@ -14,18 +14,18 @@ HWY_INLINE float row_max(const float* x, Index count) {
   return max_of_lanes(best);
 }
 
-HWY_INLINE float sum_of_exp(const float* x, Index count, V top) {
-  return static_cast<float>(sum_over(count, [&](auto lanes, Index j) CAPSTAN_INLINE {
+HWY_INLINE Real sum_of_exp(const Real* x, Index count, V top) {
+  return static_cast<Real>(sum_over(count, [&](auto lanes, Index j) CAPSTAN_INLINE {
     return exp_of_negative(lanes.load(x + j) - top);
   }));
 }
 
 // The first j for which the mask test(x[j]) holds, or -1.
 template <class Test>
-HWY_INLINE Index find_first(const float* x, Index count, Test test) {
+HWY_INLINE Index find_first(const Real* x, Index count, Test test) {
   for (Index at = 0; at < count; at += kLanes) {
     const SomeLanes lanes(lesser(count - at, kLanes));
-    const Index lane = hn::FindFirstTrue(Floats(), hn::And(lanes.mask(), test(lanes.load(x + at))));
+    const Index lane = hn::FindFirstTrue(Reals(), hn::And(lanes.mask(), test(lanes.load(x + at))));
     if (lane >= 0) return at + lane;
   }
   return -1;
@@ -41,11 +41,11 @@ HWY_FLATTEN void softmax(const Part& part) {
   const Index batch = x.cols <= 512 ? kMostRows : 1;
   for (Index first = 0; first < x.rows; first += batch) {
     const Index count = lesser(batch, x.rows - first);
-    float each[kMostRows];
+    Real each[kMostRows];
     for (Index i = 0; i < count; ++i) each[i] = row_max(x.row(first + i), x.cols);
     for (Index i = 0; i < count; ++i) {
       const V top = each[i];
-      each[i] = static_cast<float>(sum_over(x.cols, [&](auto lanes, Index j) CAPSTAN_INLINE {
+      each[i] = static_cast<Real>(sum_over(x.cols, [&](auto lanes, Index j) CAPSTAN_INLINE {
         const V weight = exp_of_negative(lanes.load(x.row(first + i) + j) - top);
         lanes.store(weight, y.row(first + i) + j);
         return weight;
@@ -53,7 +53,7 @@ HWY_FLATTEN void softmax(const Part& part) {
     }
     for (Index i = 0; i < count; ++i) {
       const V scale = 1 / each[i];
-      float* const out = y.row(first + i);
+      Real* const out = y.row(first + i);
       for_each_vector(
           x.cols, [&](auto lanes, Index j) { lanes.store(lanes.load(out + j) * scale, out + j); });
     }
@@ -66,7 +66,7 @@ HWY_FLATTEN void softmax_gradient(const Part& part) {
   const Matrix dx = part[2];
   const Merge merge = part.merge();
   for (Index i = 0; i < y.rows; ++i) {
-    const V mean = static_cast<float>(sum_over(y.cols, [&](auto lanes, Index j) {
+    const V mean = static_cast<Real>(sum_over(y.cols, [&](auto lanes, Index j) {
       return lanes.load(g.row(i) + j) * lanes.load(y.row(i) + j);
     }));
     for_each_vector(y.cols, [&](auto lanes, Index j) {
@@ -82,12 +82,12 @@ HWY_FLATTEN void cross_entropy(const Part& part) {
   const Matrix loss = part[2];
   for (Index first = 0; first < logits.rows; first += kLanes) {
     const Index count = lesser(kLanes, logits.rows - first);
-    float sums[kLanes] = {};
-    float margins[kLanes] = {};
+    Real sums[kLanes] = {};
+    Real margins[kLanes] = {};
     for (Index i = 0; i < count; ++i) {
-      const float* const x = logits.row(first + i);
+      const Real* const x = logits.row(first + i);
       const Index id = index_below(*ids.row(first + i), logits.cols);
-      const float top = row_max(x, logits.cols);
+      const Real top = row_max(x, logits.cols);
       sums[i] = sum_of_exp(x, logits.cols, top);
       margins[i] = id >= 0 ? top - x[id] : kNan;
     }
@@ -102,10 +102,10 @@ HWY_FLATTEN void cross_entropy_gradient(const Part& part) {
   const Matrix dx = part[3];
   const Merge merge = part.merge();
   for (Index i = 0; i < logits.rows; ++i) {
-    const float* const x = logits.row(i);
+    const Real* const x = logits.row(i);
     const Index id = index_below(*ids.row(i), logits.cols);
     if (id < 0) {
-      if (merge != Merge::kAdd) fill_floats(dx.row(i), dx.cols, 0);
+      if (merge != Merge::kAdd) fill_reals(dx.row(i), dx.cols, 0);
       continue;
     }
     const V top = row_max(x, logits.cols);
@@ -129,7 +129,7 @@ HWY_FLATTEN void argmax(const Part& part) {
       const V top = row_max(x.row(i), x.cols);
       found = find_first(x.row(i), x.cols, [&](V value) { return value == top; });
     }
-    *y.row(i) = static_cast<float>(found);
+    *y.row(i) = static_cast<Real>(found);
   }
 }
 

@@ -1,6 +1,6 @@
 #include <utility>
 
-#include "cpu/kernels/functions.h"
+#include "cpu/kernels/exponential.h"
 #include "cpu/kernels/kernels.h"
 
 namespace capstan::cpu::CAPSTAN_TARGET {
@@ -16,12 +16,12 @@ HWY_FLATTEN void sum_rows(const Part& part) {
     const double total = sum_over(inputs[0].cols, [&](auto lanes, Index j) CAPSTAN_INLINE {
       return F::apply(inputs[kInput].load(lanes, i, j)...);
     });
-    merge_into(merge, static_cast<float>(total / divisor), y.row(i));
+    merge_into(merge, static_cast<Real>(total / divisor), y.row(i));
   }
 }
 
 // Adds to a running total, keeping what rounding lost for next time (Kahan's method).
-HWY_INLINE void add_compensated(V term, float* total, float* excess) {
+HWY_INLINE void add_compensated(V term, Real* total, Real* excess) {
   const V before = AllLanes::load(total);
   const V corrected = term - AllLanes::load(excess);
   const V after = before + corrected;
@@ -34,7 +34,7 @@ HWY_FLATTEN void sum_columns(const Part& part) {
   constexpr Index kStrip = 2048;  // columns whose totals stay in the first-level cache
   constexpr Index kBand = 16;     // rows added in a register: few enough streams to prefetch
   const Matrix inputs[] = {part[kInput]...};
-  const float divisor = part.scalar(sizeof...(kInput));
+  const Real divisor = part.scalar(sizeof...(kInput));
   const Matrix y = part[sizeof...(kInput) + 1];
   const Merge merge = part.merge();
   const auto sum_band = [&](auto lanes, Index top, Index j) CAPSTAN_INLINE {
@@ -51,12 +51,12 @@ HWY_FLATTEN void sum_columns(const Part& part) {
     return for_each_vector(y.cols, [&](auto lanes, Index j)
                                        CAPSTAN_INLINE { finish(lanes, sum_band(lanes, 0, j), j); });
   }
-  float* const totals = part.context.workspace;
-  float* const excess = totals + kStrip + kLanes;
+  Real* const totals = part.workspace();
+  Real* const excess = totals + kStrip + kLanes;
   for (Index left = 0; left < y.cols; left += kStrip) {
     const Index width = lesser(kStrip, y.cols - left);
-    fill_floats(totals, pieces(width, kLanes) * kLanes, 0);
-    fill_floats(excess, pieces(width, kLanes) * kLanes, 0);
+    fill_reals(totals, pieces(width, kLanes) * kLanes, 0);
+    fill_reals(excess, pieces(width, kLanes) * kLanes, 0);
     for (Index top = 0; top < inputs[0].rows; top += kBand) {
       for_each_vector(width, [&](auto lanes, Index j) CAPSTAN_INLINE {
         add_compensated(sum_band(lanes, top, left + j), totals + j, excess + j);
@@ -70,7 +70,7 @@ HWY_FLATTEN void sum_columns(const Part& part) {
 
 template <class F, size_t... kInput>
 Kernel sum_of(Primitive primitive, std::index_sequence<kInput...> /*inputs*/) {
-  if constexpr (F::kTraits == formula::kSummed) {
+  if constexpr ((F::kTraits & formula::kSummed) != 0 && (F::kTraits & kPrecision) != 0) {
     if (primitive == Primitive::kSumRows) return kernel<sum_rows<F, kInput...>>;
     return kernel<sum_columns<F, kInput...>>;
   }

@@ -30,6 +30,9 @@ Kernel kernel_for(Primitive primitive, Formula formula) {
     case kLowerTriangle: return kernel<lower_triangle>;
     case kRotate: return kernel<rotate>;
     case kAdam: return kernel<adam>;
+    case kAdamW: return kernel<adamw>;
+    case kRandomUniform: return kernel<random_uniform>;
+    case kRandomNormal: return kernel<random_normal>;
     case kConvolve: return kernel<convolve>;
     case kConvolveInputGradient: return kernel<convolve_input_gradient>;
     case kConvolveKernelGradient: return kernel<convolve_kernel_gradient>;
@@ -38,14 +41,14 @@ Kernel kernel_for(Primitive primitive, Formula formula) {
     case kMaxPool: return kernel<max_pool>;
     case kAveragePool: return kernel<average_pool>;
     case kAveragePoolGradient: return kernel<average_pool_gradient>;
+  default: return nullptr;
   }
   // clang-format on
-  return nullptr;
 }
 
 }  // namespace
 
-extern const Target kTarget;
-constinit const Target kTarget{HWY_STR(CAPSTAN_TARGET), kLanes, kTileRows, kTileCols, kernel_for};
+extern const RealKernels kKernels;
+constinit const RealKernels kKernels{kLanes, kTileCols, kernel_for};
 
 }  // namespace capstan::cpu::CAPSTAN_TARGET

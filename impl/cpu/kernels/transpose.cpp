@@ -1,7 +1,7 @@
 #include "cpu/kernels/transpose.h"
 
+#include "cpu/kernels/blocks.h"
 #include "cpu/kernels/kernels.h"
-#include "cpu/kernels/quads.h"
 
 namespace capstan::cpu::CAPSTAN_TARGET {
 namespace {
@@ -9,27 +9,29 @@ namespace {
 // One vector's width of columns. Lanes past the last column repeat it.
 template <class Lanes>
 HWY_INLINE void copy_strip(const Matrix from, const Matrix to, Lanes lanes) {
-  constexpr int kQuads = kLanes / 4;
-  const float* sources[4][kQuads];
+  constexpr int kBlocks = kLanes / kBlockLanes;
+  const Real* sources[kBlockLanes][kBlocks];
   CAPSTAN_UNROLL
   for (int lane = 0; lane < kLanes; ++lane) {
-    sources[lane % 4][lane / 4] = from.at(0, lesser(lane, from.cols - 1));
+    sources[lane % kBlockLanes][lane / kBlockLanes] = from.at(0, lesser(lane, from.cols - 1));
   }
-  const auto copy_four_rows = [&](Index i) CAPSTAN_INLINE {
-    hn::Vec<Floats> v[4];
+  const auto copy_rows = [&](Index i) CAPSTAN_INLINE {
+    hn::Vec<Reals> v[kBlockLanes];
     CAPSTAN_UNROLL
-    for (int n = 0; n < 4; ++n) v[n] = load_quads(Floats(), sources[n], i);
-    transpose_quads(Floats(), v);
+    for (int n = 0; n < kBlockLanes; ++n) v[n] = load_blocks(Reals(), sources[n], i);
+    transpose_blocks(Reals(), v);
     CAPSTAN_UNROLL
-    for (int n = 0; n < 4; ++n) lanes.store(v[n], to.row(i + n));
+    for (int n = 0; n < kBlockLanes; ++n) lanes.store(v[n], to.row(i + n));
   };
-  if (from.rows >= 4) {
-    for (Index i = 0; i < from.rows; i += 4) copy_four_rows(lesser(i, from.rows - 4));
+  if (from.rows >= kBlockLanes) {
+    for (Index i = 0; i < from.rows; i += kBlockLanes)
+      copy_rows(lesser(i, from.rows - kBlockLanes));
     return;
   }
   for (Index i = 0; i < from.rows; ++i) {
-    float row[kLanes];
-    for (int lane = 0; lane < kLanes; ++lane) row[lane] = sources[lane % 4][lane / 4][i];
+    Real row[kLanes];
+    for (int lane = 0; lane < kLanes; ++lane)
+      row[lane] = sources[lane % kBlockLanes][lane / kBlockLanes][i];
     lanes.store(AllLanes::load(row), to.row(i));
   }
 }

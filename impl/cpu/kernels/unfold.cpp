@@ -16,15 +16,16 @@ HWY_INLINE void for_each_tap(const Window window, const Matrix planes, Index fir
     const Index u = tap % area / window.kernel_width;
     const Index v = tap % window.kernel_width;
     const Index channels = pieces(columns.rows - n, area);
-    float* const first_plane = planes.row(tap / area);
+    Real* const first_plane = planes.row(tap / area);
     for (Index j = 0; j < patch.cols; j += kLanes) {
       const Index count = lesser(kLanes, patch.cols - j);
       const Taps taps(window, v, patch.left + j, count);
       const SomeLanes lanes(count);
       for (Index i = 0; i < patch.rows; ++i) {
-        const Index y = (patch.top + i) * window.stride_height + u - window.top;
-        float* place = columns.row(n) + i * patch.cols + j;
-        float* row = y >= 0 && y < window.height ? first_plane + y * window.width : nullptr;
+        const Index y =
+            (patch.top + i) * window.stride_height + u * window.dilation_height - window.top;
+        Real* place = columns.row(n) + i * patch.cols + j;
+        Real* row = y >= 0 && y < window.height ? first_plane + y * window.width : nullptr;
         for (Index channel = 0; channel < channels; ++channel) {
           visit(taps, lanes, row != nullptr ? row + channel * planes.row_stride : nullptr, place);
           place += area * columns.row_stride;
@@ -41,7 +42,7 @@ Patch whole_output(const Window& window) { return {0, 0, window.out_height, wind
 HWY_FLATTEN void unfold_patch(const Window& window, const Matrix& planes, Index first_tap,
                               const Patch& patch, const Matrix& columns) {
   for_each_tap(window, planes, first_tap, patch, columns,
-               [](const Taps& taps, const SomeLanes& lanes, const float* row, float* place) {
+               [](const Taps& taps, const SomeLanes& lanes, const Real* row, Real* place) {
                  lanes.store(row != nullptr ? taps.load(row) : V(0.0F), place);
                });
 }
@@ -49,7 +50,7 @@ HWY_FLATTEN void unfold_patch(const Window& window, const Matrix& planes, Index 
 HWY_FLATTEN void fold_patch(const Window& window, const Matrix& planes, Index first_tap,
                             const Patch& patch, const Matrix& columns) {
   for_each_tap(window, planes, first_tap, patch, columns,
-               [](const Taps& taps, const SomeLanes& lanes, float* row, const float* place) {
+               [](const Taps& taps, const SomeLanes& lanes, Real* row, const Real* place) {
                  if (row != nullptr) taps.add(lanes.load(place), row);
                });
 }
@@ -64,7 +65,7 @@ void fold(const Part& part) {
   const Matrix dx = part[1];
   const Matrix all = part.whole(0);
   const Index area = Index{window.kernel_height} * window.kernel_width;
-  if (part.merge() != Merge::kAdd) fill_floats(dx.data, dx.rows * dx.cols, 0);
+  if (part.merge() != Merge::kAdd) fill_reals(dx.data, dx.rows * dx.cols, 0);
   fold_patch(window, dx, 0, whole_output(window),
              all.block(part.first_row() * area, 0, dx.rows * area, all.cols));
 }

@@ -18,7 +18,7 @@ class Taps {
  public:
   HWY_INLINE Taps(const Window& window, Index v, Index first, Index count)
       : stride_(window.stride_width),
-        start_(first * stride_ + v - window.left),
+        start_(first * stride_ + v * window.dilation_width - window.left),
         first_(steps_to_cover(-start_, stride_)),
         last_(lesser(count, steps_to_cover(window.width - start_, stride_))),
         inside_(first_, last_),
@@ -29,21 +29,20 @@ class Taps {
   // Lane 0's column.
   HWY_INLINE Index start() const { return start_; }
 
-  HWY_INLINE V load(const float* row) const {
-    const float* const from = row + start_;
+  HWY_INLINE V load(const Real* row) const {
+    const Real* const from = row + start_;
     if (stride_ == 1) return inside_.load(from);
     if (stride_ == 2)
-      return hn::ConcatEven(Floats(), high_.load(from + kLanes).raw, low_.load(from).raw);
+      return hn::ConcatEven(Reals(), high_.load(from + kLanes).raw, low_.load(from).raw);
     if (first_ >= last_) return 0.0F;
     // Lanes outside the row read its first element instead.
-    const Bits columns =
-        counting_from(0) * static_cast<uint32_t>(stride_) + static_cast<uint32_t>(start_);
+    const Bits columns = multiples_of(stride_) + static_cast<Word>(start_);
     const auto safe = hn::BitCast(Ints(), inside_.keep(from_bits(columns), 0.0F).raw);
-    return inside_.keep(hn::GatherIndex(Floats(), row, safe), 0.0F);
+    return inside_.keep(hn::GatherIndex(Reals(), row, safe), 0.0F);
   }
 
-  HWY_INLINE void add(V value, float* row) const {
-    float* const to = row + start_;
+  HWY_INLINE void add(V value, Real* row) const {
+    Real* const to = row + start_;
     if (stride_ == 1) return inside_.store(inside_.load(to) + value, to);
     if (stride_ == 2) {
       low_.store(low_.load(to) + spread(value, 0), to);
@@ -51,7 +50,7 @@ class Taps {
         high_.store(high_.load(to + kLanes) + spread(value, kLanes), to + kLanes);
       return;
     }
-    float lanes[kLanes];
+    Real lanes[kLanes];
     AllLanes::store(value, lanes);
     for (Index lane = first_; lane < last_; ++lane) to[lane * stride_] += lanes[lane];
   }
@@ -61,7 +60,7 @@ class Taps {
   static HWY_INLINE V spread(V value, Index first) {
     const auto sources = hn::BitCast(Ints(), shift_right<1>(counting_from(first)).raw);
     return hn::OddEven(V(-0.0F).raw,
-                       hn::TableLookupLanes(value.raw, hn::IndicesFromVec(Floats(), sources)));
+                       hn::TableLookupLanes(value.raw, hn::IndicesFromVec(Reals(), sources)));
   }
 
   Index stride_;

@@ -1,0 +1,86 @@
+#include "client.h"
+
+#include <algorithm>
+#include <atomic>
+#include <cstddef>
+
+#include "base/error.h"
+
+namespace capstan {
+
+int64_t new_handle() {
+  // Far from small numbers, so that a count or an index passed by mistake is no handle.
+  static std::atomic<int64_t> last{int64_t{1} << 48};
+  return last.fetch_add(1, std::memory_order_relaxed) + 1;
+}
+
+void refuse_handle(int64_t handle, const char* wanted) {
+  fail(Status::kInvalidHandle,
+       "invalid handle {}: it is not {}, has been freed, or is another executor's", handle, wanted);
+}
+
+int64_t Client::add(Object object) {
+  return objects_.emplace(new_handle(), std::move(object)).first->first;
+}
+
+void Client::free(int64_t handle) {
+  if (const Tape* const freed = find<Tape>(handle)) {
+    for (const int64_t value : freed->values) objects_.erase(value);
+  }
+  if (objects_.erase(handle) == 0) refuse_handle(handle, "an object");
+}
+
+const Type& Client::type(int64_t handle) {
+  const Value* const value = find<Value>(handle);
+  return value != nullptr ? value->type() : tensor(handle).type;
+}
+
+const Value* Client::value_of(Recording& recording, int64_t handle) {
+  const Value* const value = find<Value>(handle);
+  if (value != nullptr && value->graph != &recording.graph()) {
+    fail(Status::kInvalidHandle,
+         "invalid handle {}: it is a value of another tape; keep it to get a tensor", handle);
+  }
+  return value;
+}
+
+Value Client::operand(Recording& recording, int64_t handle) {
+  const Value* const value = value_of(recording, handle);
+  return value != nullptr ? *value : recording.read(tensor(handle));
+}
+
+Values Client::operands(Recording& recording, std::span<const int64_t> handles) {
+  Values values;
+  for (const int64_t handle : handles)
+    values.push_back(handle != 0 ? operand(recording, handle) : Value());
+  return values;
+}
+
+template <class Make>
+void Client::add_all(std::span<int64_t> handles, Make make) {
+  std::vector<int64_t> added;
+  added.reserve(handles.size());
+  try {
+    for (size_t i = 0; i < handles.size(); ++i) added.push_back(add(make(i)));
+  } catch (...) {
+    for (const int64_t handle : added) objects_.erase(handle);
+    throw;
+  }
+  std::ranges::copy(added, handles.begin());
+}
+
+void Client::hand_out(std::vector<TypedTensor> tensors, std::span<int64_t> handles) {
+  add_all(handles, [&](size_t i) { return std::move(tensors[i]); });
+}
+
+void Client::hand_out(Tape& tape, const Values& values, std::span<int64_t> handles) {
+  const size_t first = tape.values.size();
+  tape.values.resize(first + handles.size());
+  add_all(handles, [&](size_t i) {
+    check_limits(values[i].shape());
+    return values[i].graph->distinct(values[i]);
+  });
+  std::ranges::copy(handles, tape.values.begin() + static_cast<ptrdiff_t>(first));
+}
+
+}  // namespace capstan

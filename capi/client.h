@@ -1,0 +1,90 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <unordered_map>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "graph/archive.h"
+#include "graph/fit.h"
+#include "graph/session.h"
+
+namespace capstan {
+
+// Never 0, and never the same twice in a process, so a stale or foreign one finds nothing.
+int64_t new_handle();
+[[noreturn]] void refuse_handle(int64_t handle, const char* wanted);
+
+// A recording, and the handles to its values, which go when it does.
+struct Tape {
+  std::unique_ptr<Recording> recording;
+  std::vector<int64_t> values;
+};
+
+// An executor, with the objects that its caller has handles to.
+class Client {
+ public:
+  using Object = std::variant<TypedTensor, Value, Tape, std::shared_ptr<Layer>,
+                              std::shared_ptr<Optimizer>, Archive, std::unique_ptr<Fit>>;
+
+  explicit Client(std::unique_ptr<Executor> executor)
+      : executor_(std::move(executor)), session_(*executor_) {}
+
+  Executor& executor() { return *executor_; }
+  Session& session() { return session_; }
+
+  int64_t add(Object object);
+  void free(int64_t handle);
+
+  // These throw Error unless the handle is one of this executor's, and of that kind.
+  TypedTensor& tensor(int64_t handle) { return get<TypedTensor>(handle, "a tensor"); }
+  Tape& tape(int64_t handle) { return get<Tape>(handle, "a tape"); }
+  std::shared_ptr<Layer>& layer(int64_t handle) {
+    return get<std::shared_ptr<Layer>>(handle, "a layer");
+  }
+  std::shared_ptr<Optimizer>& optimizer(int64_t handle) {
+    return get<std::shared_ptr<Optimizer>>(handle, "an optimiser");
+  }
+  Archive& archive(int64_t handle) { return get<Archive>(handle, "an archive"); }
+  Fit& fit(int64_t handle) { return *get<std::unique_ptr<Fit>>(handle, "a fit"); }
+
+  // Of a tensor or a value.
+  const Type& type(int64_t handle);
+  // Null unless the handle is a value, which must then be the recording's.
+  const Value* value_of(Recording& recording, int64_t handle);
+  // A value of the recording, or what a tensor holds at this point of it.
+  Value operand(Recording& recording, int64_t handle);
+  // The same, but 0 is an input that is left out.
+  Values operands(Recording& recording, std::span<const int64_t> handles);
+
+  // Fills `handles` with new ones, for all of the objects or none.
+  void hand_out(std::vector<TypedTensor> tensors, std::span<int64_t> handles);
+  void hand_out(Tape& tape, const Values& values, std::span<int64_t> handles);
+
+ private:
+  template <class T>
+  T* find(int64_t handle) {
+    const auto entry = objects_.find(handle);
+    return entry != objects_.end() ? std::get_if<T>(&entry->second) : nullptr;
+  }
+
+  template <class T>
+  T& get(int64_t handle, const char* wanted) {
+    T* const object = find<T>(handle);
+    if (object == nullptr) refuse_handle(handle, wanted);
+    return *object;
+  }
+
+  template <class Make>
+  void add_all(std::span<int64_t> handles, Make make);
+
+  // In this order, since objects hold plans that need the executor.
+  std::unique_ptr<Executor> executor_;
+  Session session_;
+  std::unordered_map<int64_t, Object> objects_;
+};
+
+}  // namespace capstan

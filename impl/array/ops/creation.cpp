@@ -1,0 +1,105 @@
+#include <algorithm>
+#include <cmath>
+
+#include "array/graph.h"
+#include "array/ops/families.h"
+#include "base/error.h"
+
+namespace capstan::array_ops {
+namespace {
+
+void expect_representable(DType dtype, double value) {
+  if (kind_of(dtype) != Kind::kInteger) return;
+  const double limit = std::ldexp(1.0, 8 * static_cast<int>(element_bytes(dtype)) - 1);
+  const double centred = dtype == DType::kUint8 ? value - limit : value;
+  if (centred >= -limit && centred < limit && std::trunc(value) == value) return;
+  fail(Status::kOutOfRange, "{} cannot be held in {}", value, name_of(dtype));
+}
+
+Arrays lower_full(Builder& builder, const ArrayUse& use) {
+  const DType dtype = dtype_numbered(use.ints[0]);
+  expect_representable(dtype, use.floats[0]);
+  count_elements(use.list(1));
+  return {builder.constant(dtype, use.floats[0]).broadcast_to(use.list(1))};
+}
+
+Arrays lower_iota(Builder& builder, const ArrayUse& use) {
+  const Array y = builder.temporary({DType::kInt32, {use.ints[0]}});
+  builder.emit(Primitive::kIota, {y.dtype}, {y.expanded(0)});
+  return {y};
+}
+
+Values expand_arange(Graph& graph, const ValueUse& use) {
+  const DType dtype = expect_kind(dtype_numbered(use.ints[0]), kOrdered);
+  const double start = use.floats[0];
+  const double step = use.floats[2];
+  const double count = std::ceil((use.floats[1] - start) / step);
+  if (!std::isfinite(count)) fail(Status::kOutOfRange, "step is 0, or a bound is not finite");
+  const auto length = static_cast<int64_t>(std::clamp(count, 0.0, 0x1p62));
+  const DType wide = kind_of(dtype) == Kind::kReal ? DType::kFloat64 : DType::kInt64;
+  if (length > 0) expect_representable(dtype, start);
+  if (length > 0) expect_representable(dtype, start + step * (count - 1));
+  const Value places = arange(graph, length);
+  if (start == 0 && step == 1) return {astype(places, dtype)};
+  return {astype(places * full(graph, {wide, {}}, step) + start, dtype)};
+}
+
+// Whether each element of a matrix is on (equal), or on one side of, diagonal k.
+Value diagonal_test(Graph& graph, std::string_view comparison, int64_t rows, int64_t cols,
+                    int64_t k) {
+  const Value row = reshape(astype(arange(graph, rows), DType::kInt64), {rows, 1});
+  return call(comparison,
+              {arange(graph, cols), row + static_cast<double>(within("k", k, -INT32_MAX))});
+}
+
+Values expand_eye(Graph& graph, const ValueUse& use) {
+  return {astype(diagonal_test(graph, "equal", use.ints[1], use.ints[2], use.ints[3]),
+                 dtype_numbered(use.ints[0]))};
+}
+
+template <bool kLower>
+Values expand_triangle(Graph& graph, const ValueUse& use) {
+  const Value& x = use.in[0];
+  if (x.rank() < 2) expect_rank("x", x.type(), 2);
+  const Value kept = diagonal_test(graph, kLower ? "less_equal" : "greater_equal", x.extent(-2),
+                                   x.extent(-1), use.ints[0]);
+  return {where(kept, x, constant(x, 0))};
+}
+
+Arrays lower_astype(Builder& builder, const ArrayUse& use) {
+  const DType dtype = dtype_numbered(use.ints[0]);
+  if (kind_of(use.in[0].dtype) == Kind::kComplex && kind_of(dtype) != Kind::kComplex &&
+      dtype != DType::kBool) {
+    fail(Status::kWrongDType, "{} to {} would drop the imaginary part: use real or abs",
+         name_of(use.in[0].dtype), name_of(dtype));
+  }
+  return {builder.cast(use.in[0], dtype)};
+}
+
+Arrays unchanged(Builder& /*builder*/, const ArrayUse& use) { return use.in; }
+
+Value passed_on(const Backward& use, size_t /*input*/) { return use.g(); }
+
+}  // namespace
+
+std::vector<ArrayOp> creation() {
+  return {
+      {3000, "full", "dtype:int shape:ints value:float=0", "A tensor with one value throughout",
+       lower_full, no_gradient},
+      {3001, "arange", "dtype:int start:float stop:float step:float=1",
+       "start, start + step and so on, short of stop", expand_arange},
+      {3002, "eye", "dtype:int rows:int cols:int k:int=0", "Ones on diagonal k, zeros elsewhere",
+       expand_eye},
+      {3003, "astype", "x dtype:int",
+       "Converts. Floats are rounded to nearest, or truncated and saturated to an integer with NaN "
+       "as 0; integers wrap",
+       lower_astype, passed_on},
+      {3004, "stop_gradient", "x", "x, as a constant when differentiating", unchanged, no_gradient},
+      {3005, "tril", "x k:int=0", "Zeroes each matrix above diagonal k", expand_triangle<true>},
+      {3006, "triu", "x k:int=0", "Zeroes each matrix below diagonal k", expand_triangle<false>},
+      {ArrayOp::kInternal, "alias", "x number:int", "", unchanged, passed_on},
+      {ArrayOp::kInternal, "iota", "count:int", "0, 1, 2... as int32", lower_iota, no_gradient},
+  };
+}
+
+}  // namespace capstan::array_ops

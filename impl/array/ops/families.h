@@ -1,0 +1,24 @@
+#pragma once
+
+#include <vector>
+
+#include "array/array_op.h"
+
+namespace capstan::array_ops {
+
+std::vector<ArrayOp> creation();
+std::vector<ArrayOp> elementwise();
+std::vector<ArrayOp> activation();
+std::vector<ArrayOp> reduction();
+std::vector<ArrayOp> shape();
+std::vector<ArrayOp> indexing();
+std::vector<ArrayOp> sorting();
+std::vector<ArrayOp> product();
+std::vector<ArrayOp> convolution();
+std::vector<ArrayOp> pooling();
+std::vector<ArrayOp> norm();
+std::vector<ArrayOp> loss();
+std::vector<ArrayOp> random();
+std::vector<ArrayOp> optimizer();
+
+}  // namespace capstan::array_ops

@@ -1,0 +1,69 @@
+#include "cpu/choose_kernel.h"
+
+#include "base/error.h"
+
+namespace capstan::cpu {
+namespace {
+
+Kernel real_kernel(const Target& target, Primitive primitive, const Node& node) {
+  if (kind_of(node.dtype) != Kind::kReal) return nullptr;
+  const RealKernels& kernels = node.dtype == DType::kFloat64 ? target.float64 : target.float32;
+  return kernels.kernel_for(primitive, node.formula);
+}
+
+Kernel dense_map(const Target& target, const Node& node) {
+  if (node.formula == kFormula<formula::Copy>) return nullptr;
+  if (kind_of(node.dtype) == Kind::kReal) return real_kernel(target, Primitive::kMap, node);
+  if (kind_of(node.dtype) == Kind::kComplex) return complex_map(node.formula, node.dtype);
+  return target.loops.integer_map(node.formula, node.dtype);
+}
+
+Kernel generic_kernel(const Target& target, const Node& node) {
+  using enum Primitive;
+  switch (node.primitive) {
+    case kMap:
+      return staged_map;
+    case kFoldRows:
+      return fold_rows;
+    case kFoldColumns:
+      return fold_columns;
+    case kGemm:
+      return target.loops.integer_product(node.dtype);
+    case kFindExtreme:
+      return target.loops.find_extreme(node.dtype);
+    case kScanRows:
+    case kScanColumns:
+      return scan_kernel(node.primitive, node.dtype);
+    case kSort:
+    case kArgsort:
+      return sort_kernel(node.primitive, node.dtype);
+    case kCheckIndices:
+    case kTake:
+    case kPutAdd:
+    case kIota:
+    case kShuffle:
+      return index_kernel(node.primitive, node.dtype);
+    default:
+      fail(Status::kInternal, "the CPU has no {} for {}", traits_of(node.primitive).name,
+           name_of(node.dtype));
+  }
+}
+
+}  // namespace
+
+ChosenKernel choose_kernel(const Node& node, const Program& program, const Target& target) {
+  const Kernel real = node.is_plain_real() ? real_kernel(target, node.primitive, node) : nullptr;
+  if (real != nullptr && node.batch < 0) return {real, nullptr};
+  auto extras =
+      std::make_unique<Extras>(Extras{&target.loops,
+                                      node.dtype,
+                                      dense_map(target, node),
+                                      real != nullptr ? real : generic_kernel(target, node),
+                                      {},
+                                      node.operand_count});
+  if (node.batch >= 0) extras->batch = program.batches[node.batch];
+  const Kernel kernel = node.batch >= 0 ? run_batched : extras->unbatched;
+  return {kernel, std::move(extras)};
+}
+
+}  // namespace capstan::cpu

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <memory>
+
+#include "cpu/call.h"
+#include "cpu/generic/generic.h"
+#include "ir/program.h"
+
+namespace capstan::cpu {
+
+struct ChosenKernel {
+  Kernel kernel;
+  std::unique_ptr<Extras> extras;  // null if the kernel needs none
+};
+
+ChosenKernel choose_kernel(const Node& node, const Program& program, const Target& target);
+
+}  // namespace capstan::cpu

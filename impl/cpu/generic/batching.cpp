@@ -1,0 +1,44 @@
+#include <algorithm>
+#include <array>
+
+#include "cpu/generic/generic.h"
+
+namespace capstan::cpu {
+
+void run_batched(const Call& call, const Context& context, int32_t begin, int32_t end) {
+  const Extras& extras = *call.extras;
+  const bool cuts_batch = call.axis == kBatchAxis;
+  std::array<View, Node::kMaxOperands> views;
+  std::copy_n(call.views, extras.operand_count, views.begin());
+  Call single = call;
+  single.views = views.data();
+  if (cuts_batch) single.axis = single.tied = 0;
+  const int32_t first = cuts_batch ? 0 : begin;
+  const int32_t last = cuts_batch ? views[call.input_count].rows : end;
+
+  const int32_t stop = cuts_batch ? end : extras.batch.count();
+  const Batch::Axis& innermost = extras.batch.axes.back();
+  for (int32_t index = cuts_batch ? begin : 0; index < stop;) {
+    // The offsets are worked out afresh for each run along the innermost axis.
+    bool adds = false;
+    for (int i = 0; i < extras.operand_count; ++i) views[i].offset = call.views[i].offset;
+    int32_t rest = index;
+    for (auto axis = extras.batch.axes.rbegin(); axis != extras.batch.axes.rend();
+         rest /= axis++->extent) {
+      const int32_t position = rest % axis->extent;
+      adds = adds || (position > 0 && axis->strides[call.input_count] == 0);
+      for (int i = 0; i < extras.operand_count; ++i) views[i].offset += position * axis->strides[i];
+    }
+    const int32_t run_end =
+        index + std::min(innermost.extent - index % innermost.extent, stop - index);
+    while (true) {
+      single.write = adds ? Write::kAccumulate : call.write;
+      extras.unbatched(single, context, first, last);
+      if (++index == run_end) break;
+      adds = adds || innermost.strides[call.input_count] == 0;
+      for (int i = 0; i < extras.operand_count; ++i) views[i].offset += innermost.strides[i];
+    }
+  }
+}
+
+}  // namespace capstan::cpu

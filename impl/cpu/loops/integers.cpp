@@ -1,0 +1,112 @@
+#include <type_traits>
+#include <utility>
+
+#include "cpu/loops/loops.h"
+
+namespace capstan::cpu::CAPSTAN_TARGET {
+namespace {
+
+// The formulas' value type for integers. Nothing on it is undefined: it wraps where it overflows.
+template <class T>
+struct Int {
+  using Unsigned = std::make_unsigned_t<T>;
+  static constexpr Unsigned kBits = 8 * sizeof(T);
+  T raw;
+
+  template <class Number>
+  Int(Number value) : raw(static_cast<T>(value)) {}
+  Unsigned bits() const { return static_cast<Unsigned>(raw); }
+  bool negative() const { return std::is_signed_v<T> && bits() >> (kBits - 1) != 0; }
+
+  friend Int operator+(Int a, Int b) { return a.bits() + b.bits(); }
+  friend Int operator-(Int a, Int b) { return a.bits() - b.bits(); }
+  friend Int operator*(Int a, Int b) { return a.bits() * b.bits(); }
+  friend Int operator-(Int x) { return Int(0) - x; }
+  friend Int operator&(Int a, Int b) { return a.raw & b.raw; }
+  friend Int operator|(Int a, Int b) { return a.raw | b.raw; }
+  friend Int operator^(Int a, Int b) { return a.raw ^ b.raw; }
+  friend Int operator<<(Int a, Int b) { return b.bits() < kBits ? a.bits() << b.bits() : 0; }
+  friend Int operator>>(Int a, Int b) {
+    return b.bits() < kBits ? a.raw >> b.bits() : -T{a.negative()};
+  }
+  friend bool operator==(Int a, Int b) { return a.raw == b.raw; }
+  friend bool operator<(Int a, Int b) { return a.raw < b.raw; }
+  friend bool operator>(Int a, Int b) { return a.raw > b.raw; }
+  friend bool operator<=(Int a, Int b) { return a.raw <= b.raw; }
+
+  friend Int select(bool condition, Int yes, Int no) { return condition ? yes.raw : no.raw; }
+  friend bool is_nan(Int /*x*/) { return false; }
+  friend Int abs(Int x) { return select(x.negative(), -x, x); }
+  friend Int sign(Int x) { return x.negative() ? -1 : static_cast<int>(x.raw != 0); }
+
+  friend Int floor_divide(Int a, Int b) {
+    if (b.raw == 0) return 0;
+    if (b.negative() && b == Int(-1)) return -a;
+    return a.raw / b.raw - (a.raw % b.raw != 0 && a.negative() != b.negative() ? 1 : 0);
+  }
+
+  friend Int remainder(Int a, Int b) { return b.raw == 0 ? Int(0) : a - floor_divide(a, b) * b; }
+
+  friend Int pow(Int base, Int exponent) {
+    if (exponent.negative() && !(abs(base) == Int(1))) return 0;
+    Int result = 1;
+    for (Unsigned rest = exponent.bits(); rest != 0; rest >>= 1, base = base * base) {
+      if (rest % 2 != 0) result = result * base;
+    }
+    return result;
+  }
+};
+
+// On dense operands of one row.
+template <class F, class T, size_t... kInput>
+__attribute__((flatten)) void map(const Call& call, const Context& context, int32_t begin,
+                                  int32_t end) {
+  const T* const inputs[] = {address<T>(context, call.views[kInput])...};
+  T* const y = address<T>(context, call.views[sizeof...(kInput)]);
+  // An input is either y itself or apart from it.
+#pragma GCC ivdep
+  for (Index i = begin; i < end; ++i) y[i] = F::apply(Int<T>(inputs[kInput][i])...).raw;
+}
+
+template <class F, size_t... kInput>
+Kernel map_of(DType dtype, std::index_sequence<kInput...> /*inputs*/) {
+  if constexpr ((F::kTraits & formula::kInteger) != 0) {
+    if (dtype == DType::kInt32) return map<F, int32_t, kInput...>;
+    return dtype == DType::kInt64 ? map<F, int64_t, kInput...> : map<F, uint8_t, kInput...>;
+  }
+  return nullptr;
+}
+
+template <class... Formulas>
+Kernel choose(formula::List<Formulas...> /*all*/, Formula formula, DType dtype) {
+  const Kernel kernels[] = {
+      map_of<Formulas>(dtype, std::make_index_sequence<formula::kArity<Formulas>>())...};
+  return kernels[static_cast<size_t>(formula)];
+}
+
+// Rows [begin, end) of a product of row-major factors.
+template <class T>
+void multiply(const Call& call, const Context& context, int32_t begin, int32_t end) {
+  const View a = call.views[0];
+  const View b = call.views[1];
+  const View c = call.views[3];
+  for (Index i = begin; i < end; ++i) {
+    T* __restrict const out = address<T>(context, c) + i * c.row_stride;
+    for (Index j = 0; j < c.cols; ++j) out[j] = 0;
+    for (Index k = 0; k < a.cols; ++k) {
+      const T factor = address<T>(context, a)[i * a.row_stride + k];
+      const T* const row = address<T>(context, b) + k * b.row_stride;
+      for (Index j = 0; j < c.cols; ++j) out[j] += factor * row[j];
+    }
+  }
+}
+
+}  // namespace
+
+Kernel integer_map(Formula formula, DType dtype) { return choose(formula::All{}, formula, dtype); }
+
+Kernel integer_product(DType dtype) {
+  return dtype == DType::kInt32 ? multiply<uint32_t> : multiply<uint64_t>;
+}
+
+}  // namespace capstan::cpu::CAPSTAN_TARGET

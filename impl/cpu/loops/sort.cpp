@@ -1,0 +1,48 @@
+#include <hwy/highway.h>
+
+#include "cpu/loops/loops.h"
+
+#if !HWY_ARCH_X86 || HWY_TARGET > HWY_AVX2
+// Vectors of two or four keys gain little, and are slow to compile.
+#include <algorithm>
+#elif HWY_MAJOR == 1 && HWY_MINOR == 0 && HWY_PATCH < 5
+#define CAPSTAN_OLD_VQSORT 1
+#include <hwy/contrib/sort/vqsort.h>
+
+// Seeds the choice of pivots. These versions leave it to a library that Capstan does not link.
+HWY_INLINE void hwy::Sorter::Fill24Bytes(const void* seed_heap, size_t seed_num, void* bytes) {
+  const uint64_t seed[] = {reinterpret_cast<uintptr_t>(seed_heap), seed_num, 0x9E3779B97F4A7C15};
+  __builtin_memcpy(bytes, seed, sizeof seed);
+}
+
+#include <hwy/contrib/sort/traits-inl.h>
+#include <hwy/contrib/sort/vqsort-inl.h>
+#else
+#define CAPSTAN_STATIC_VQSORT 1
+#define VQSORT_ONLY_STATIC 1
+#include <hwy/contrib/sort/vqsort-inl.h>
+#endif
+
+namespace capstan::cpu::CAPSTAN_TARGET {
+namespace {
+
+template <class Word>
+void sort_ascending(Word* keys, size_t count) {
+#if defined(CAPSTAN_OLD_VQSORT)
+  namespace hn = hwy::HWY_NAMESPACE;
+  using Order = hn::detail::SharedTraits<hn::detail::TraitsLane<hn::detail::OrderAscending<Word>>>;
+  hn::Sort(hn::SortTag<Word>(), Order(), keys, count, static_cast<Word*>(nullptr));
+#elif defined(CAPSTAN_STATIC_VQSORT)
+  hwy::HWY_NAMESPACE::VQSortStatic(keys, count, hwy::SortAscending());
+#else
+  // The lambda makes the instances this file's own.
+  std::sort(keys, keys + count, [](Word a, Word b) { return a < b; });
+#endif
+}
+
+}  // namespace
+
+void sort_words(uint32_t* keys, size_t count) { sort_ascending(keys, count); }
+void sort_long_words(uint64_t* keys, size_t count) { sort_ascending(keys, count); }
+
+}  // namespace capstan::cpu::CAPSTAN_TARGET

@@ -1,0 +1,9 @@
+#include "cpu/loops/loops.h"
+
+namespace capstan::cpu::CAPSTAN_TARGET {
+
+extern const Loops kLoops;
+constinit const Loops kLoops{conversion,   integer_map, integer_product,
+                             find_extreme, sort_words,  sort_long_words};
+
+}  // namespace capstan::cpu::CAPSTAN_TARGET

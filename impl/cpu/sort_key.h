@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+namespace capstan::cpu {
+
+// Maps numbers to unsigned integers in the same order, with NaN last. It is always inlined, so the
+// loops of every instruction set can use it.
+template <class T>
+struct SortKey {
+  using Word = std::conditional_t<sizeof(T) == 8, uint64_t,
+                                  std::conditional_t<sizeof(T) == 4, uint32_t, uint8_t>>;
+  static constexpr Word kSign = Word{1} << (8 * sizeof(T) - 1);
+  static constexpr Word kLast = static_cast<Word>(~Word{0});
+  static constexpr bool kIsReal = std::is_floating_point_v<T>;
+
+  __attribute__((always_inline)) static bool is_nan(T value) {
+    if constexpr (kIsReal) return __builtin_isnan(value);
+    return false;
+  }
+
+  // Keeps the two zeros apart, so that value() can undo it.
+  __attribute__((always_inline)) static Word exact(T value) {
+    const auto bits = __builtin_bit_cast(Word, value);
+    if constexpr (!kIsReal) return std::is_signed_v<T> ? bits ^ kSign : bits;
+    return is_nan(value) ? kLast : bits ^ ((bits & kSign) != 0 ? kLast : kSign);
+  }
+
+  // Makes them equal.
+  __attribute__((always_inline)) static Word of(T value) {
+    const Word key = exact(value);
+    return kIsReal && key == kSign - 1 ? kSign : key;
+  }
+
+  __attribute__((always_inline)) static T value(Word key) {
+    static_assert(std::is_signed_v<T>);
+    return __builtin_bit_cast(T, key ^ (kIsReal && (key & kSign) == 0 ? kLast : kSign));
+  }
+};
+
+}  // namespace capstan::cpu

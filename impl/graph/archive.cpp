@@ -1,0 +1,107 @@
+#include "graph/archive.h"
+
+#include <set>
+#include <utility>
+#include <vector>
+
+#include "base/error.h"
+
+namespace capstan {
+namespace {
+
+// The tensors that a checkpoint holds. `archive`, if given, is the one that is to be restored.
+Archive checkpoint_tensors(Session& session, const Layer& layer, Optimizer* optimizer,
+                           const Archive* archive) {
+  Archive state = state_of(layer);
+  if (optimizer == nullptr) return state;
+  const auto is_saved = [&](const std::string& name) {
+    return archive != nullptr && archive->tensors.contains(name);
+  };
+  for (Optimizer::StateEntry& entry : optimizer->state(is_saved))
+    state.tensors.emplace(std::move(entry.name), std::move(entry.tensor));
+  state.tensors.emplace("capstan.random_state", session.generator());
+  return state;
+}
+
+void expect_restorable(const std::string& name, const Type& saved, const Type& target) {
+  const auto is_real = [](DType dtype) {
+    return kind_of(dtype) == Kind::kReal || kind_of(dtype) == Kind::kHalf;
+  };
+  const bool converts =
+      saved.dtype == target.dtype || (is_real(saved.dtype) && is_real(target.dtype));
+  if (converts && saved.shape == target.shape) return;
+  fail(converts ? Status::kShapeMismatch : Status::kWrongDType,
+       "{} is {} in the archive but {} in the model", quote(name), saved.to_string(),
+       target.to_string());
+}
+
+}  // namespace
+
+Archive read_archive(Session& session, const ByteSource& source) {
+  SafetensorsIndex index = read_safetensors_index(source);
+  Archive archive{{}, std::move(index.metadata)};
+  for (const TensorRecord& record : index.tensors) {
+    in_context([&] { return text("tensor {}", quote(record.name)); },
+               [&] {
+                 const TypedTensor tensor = session.allocate({record.dtype, record.shape});
+                 source.read(record.offset, tensor.type.bytes(), tensor.buffer->host_memory());
+                 tidy_booleans(tensor);
+                 archive.tensors.emplace(record.name, tensor);
+               });
+  }
+  return archive;
+}
+
+void write_archive(const Archive& archive, const std::string& path) {
+  std::vector<TensorRecord> records;
+  for (const auto& [name, tensor] : archive.tensors)
+    records.push_back({name, tensor.type.dtype, tensor.type.shape});
+  const std::string header = lay_out_safetensors(records, archive.metadata);
+  FileReplacement file(path);
+  file.write(header.data(), header.size());
+  for (const TensorRecord& record : records) {
+    Buffer& buffer = *archive.tensors.at(record.name).buffer;
+    file.write(buffer.host_memory(), buffer.bytes());
+  }
+  file.commit();
+}
+
+Archive state_of(const Layer& layer) {
+  Archive archive;
+  for (const auto& [name, weight] : layer.weights()) archive.tensors.emplace(name, weight->tensor);
+  return archive;
+}
+
+Archive make_checkpoint(Session& session, const Layer& layer, Optimizer* optimizer) {
+  Archive archive = checkpoint_tensors(session, layer, optimizer, nullptr);
+  for (auto& [name, tensor] : archive.tensors)
+    tensor = session.tensor(tensor.type, tensor.buffer->host_memory());
+  return archive;
+}
+
+void restore_checkpoint(Session& session, const Archive& archive, const Layer& layer,
+                        Optimizer* optimizer, bool allow_extra) {
+  const Archive targets = checkpoint_tensors(session, layer, optimizer, &archive);
+  std::set<const Buffer*> overwritten;
+  for (const auto& [name, target] : targets.tensors) overwritten.insert(target.buffer.get());
+  std::vector<std::pair<Buffer*, TypedTensor>> copies;
+  for (const auto& [name, target] : targets.tensors) {
+    const auto found = archive.tensors.find(name);
+    if (found == archive.tensors.end())
+      fail(Status::kUnknownTensor, "the archive has no tensor {}", quote(name));
+    const TypedTensor& saved = found->second;
+    expect_restorable(name, saved.type, target.type);
+    const bool usable =
+        saved.type.dtype == target.type.dtype && !overwritten.contains(saved.buffer.get());
+    copies.emplace_back(target.buffer.get(),
+                        usable ? saved : session.copy(saved, target.type.dtype));
+  }
+  for (const auto& [name, tensor] : archive.tensors) {
+    if (allow_extra || targets.tensors.contains(name) || name.starts_with("capstan.")) continue;
+    fail(Status::kUnknownTensor, "the model has no tensor {}, which the archive holds",
+         quote(name));
+  }
+  for (const auto& [buffer, source] : copies) buffer->write(source.buffer->host_memory());
+}
+
+}  // namespace capstan

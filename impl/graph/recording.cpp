@@ -1,0 +1,65 @@
+#include "graph/recording.h"
+
+#include "base/error.h"
+#include "runtime/report.h"
+
+namespace capstan {
+
+Recording::Captured& Recording::capture(const TypedTensor& tensor) {
+  if (const auto known = places_.find(tensor.buffer.get()); known != places_.end())
+    return captured_[known->second];
+  const Value leaf = graph_.add_leaf(tensor.type);
+  captured_.push_back({tensor, leaf, leaf, leaf});
+  places_.emplace(tensor.buffer.get(), captured_.size() - 1);
+  return captured_.back();
+}
+
+Value Recording::read(const TypedTensor& tensor) {
+  Captured& captured = capture(tensor);
+  return captured.last_read = captured.now;
+}
+
+Value Recording::last_read(const TypedTensor& tensor) { return capture(tensor).last_read; }
+
+void Recording::assign(const TypedTensor& tensor, const Value& value) {
+  if (value.type() != tensor.type) {
+    fail(value.dtype() != tensor.type.dtype ? Status::kWrongDType : Status::kShapeMismatch,
+         "the target is {} but the source is {}", tensor.type.to_string(),
+         value.type().to_string());
+  }
+  Captured& captured = capture(tensor);
+  undo_.emplace_back(&captured - captured_.data(), captured.now);
+  captured.now = graph_.distinct(value);
+  bound_.reset();
+}
+
+TypedTensor Recording::keep(const Value& value) {
+  TypedTensor tensor = replayed_ ? session_.zeros(value.type()) : session_.allocate(value.type());
+  assign(tensor, value);
+  return tensor;
+}
+
+void Recording::roll_back(const Value& generator) noexcept {
+  for (; !undo_.empty(); undo_.pop_back()) captured_[undo_.back().first].now = undo_.back().second;
+  graph_.generator().now = generator.present() ? generator : graph_.generator().start;
+}
+
+BoundPlan& Recording::bound() {
+  if (bound_ && bound_generator_.id == graph_.generator().now.id) return *bound_;
+  std::vector<Assignment> assignments;
+  std::unordered_map<int32_t, Buffer*> buffers{
+      {graph_.generator().start.id, session_.generator().buffer.get()}};
+  for (const Captured& captured : captured_) {
+    if (captured.now.id != captured.leaf.id) assignments.push_back({captured.leaf, captured.now});
+    buffers[captured.leaf.id] = captured.tensor.buffer.get();
+  }
+  BoundPlan fresh(session_.compile(graph_, std::move(assignments), replayed_));
+  size_t slot = 0;
+  for (const Value& leaf : graph_.leaves()) fresh.bind(slot++, buffers[leaf.id]);
+  bound_generator_ = graph_.generator().now;
+  return bound_.emplace(std::move(fresh));
+}
+
+std::string Recording::describe() { return describe_plan(*bound().plan(), {}); }
+
+}  // namespace capstan

@@ -1,0 +1,151 @@
+#include "graph/session.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "base/error.h"
+
+namespace capstan {
+namespace {
+
+Dims structure_of(Graph& graph, std::span<const Assignment> assignments) {
+  Dims key{std::ssize(graph.leaves()), std::ssize(assignments), graph.generator().start.id,
+           graph.generator().now.id};
+  for (const Value& leaf : graph.leaves()) {
+    key.push_back(leaf.id);
+    append_key(key, leaf.type());
+  }
+  for (const Assignment& assignment : assignments)
+    key.insert(key.end(), {assignment.leaf.id, assignment.value.id});
+  for (const Graph::Step& step : graph.steps()) {
+    append_key(key, *step.op, step.attributes);
+    key.push_back(std::ssize(step.inputs));
+    for (const Value& input : step.inputs) key.push_back(input.id);
+  }
+  return key;
+}
+
+}  // namespace
+
+void expect_result_count(const ArrayOp& op, size_t actual, size_t expected) {
+  if (actual != expected)
+    fail(Status::kInvalidArgument, "{} has {} result(s), but there is room for {}", op.name, actual,
+         expected);
+}
+
+void tidy_booleans(const TypedTensor& tensor) {
+  if (tensor.type.dtype != DType::kBool) return;
+  for (uint8_t& byte :
+       std::span(static_cast<uint8_t*>(tensor.buffer->host_memory()), tensor.type.bytes())) {
+    byte = byte != 0 ? 1 : 0;
+  }
+}
+
+Session::Session(Executor& executor)
+    : executor_(executor), generator_(zeros({DType::kInt64, {2}})) {}
+
+TypedTensor Session::allocate(const Type& type) {
+  check_limits(type.shape);
+  return {type, executor_.allocate(type.bytes())};
+}
+
+TypedTensor Session::zeros(const Type& type) {
+  TypedTensor result = allocate(type);
+  result.buffer->known_zero = true;
+  return result;
+}
+
+TypedTensor Session::tensor(const Type& type, const void* data) {
+  TypedTensor result = allocate(type);
+  result.buffer->write(data);
+  tidy_booleans(result);
+  return result;
+}
+
+TypedTensor Session::copy(const TypedTensor& x, DType dtype) {
+  return apply(array_op("astype"), std::array{&x}, {{static_cast<int64_t>(dtype)}, {}})[0];
+}
+
+void Session::set_seed(int64_t seed) {
+  generator_.buffer->write(std::array<int64_t, 2>{seed, 0}.data());
+}
+
+TypedTensor Session::make(std::string_view op, const Attributes& attributes) {
+  return apply(array_op(op), {}, attributes)[0];
+}
+
+std::vector<TypedTensor> Session::apply(const ArrayOp& op,
+                                        std::span<const TypedTensor* const> inputs,
+                                        const Attributes& attributes, size_t result_count) {
+  key_.assign(1, 0);
+  append_key(key_, op, attributes);
+  for (const TypedTensor* input : inputs) {
+    key_.push_back(input != nullptr ? 1 : 0);
+    if (input != nullptr) append_key(key_, input->type);
+  }
+  // A digest comes first, so that most entries differ at once.
+  key_[0] = static_cast<int64_t>(std::hash<std::string_view>()(
+      {reinterpret_cast<const char*>(key_.data()), key_.size() * sizeof(int64_t)}));
+  EagerOp* known = eager_ops_.find(
+      [&](const EagerOp& seen) { return seen.key[0] == key_[0] && seen.key == key_; });
+  if (known == nullptr) known = &compile_eager(op, inputs, attributes);
+
+  expect_result_count(op, known->results.size(), result_count);
+  size_t slot = 0;
+  for (const TypedTensor* input : inputs) {
+    if (input != nullptr) known->bound.bind(slot++, input->buffer.get());
+  }
+  if (known->draws) known->bound.bind(slot++, generator_.buffer.get());
+  std::vector<TypedTensor> results;
+  for (const Type& type : known->results)
+    known->bound.bind(slot++, results.emplace_back(allocate(type)).buffer.get());
+  executor_.run(known->bound);
+  return results;
+}
+
+Session::EagerOp& Session::compile_eager(const ArrayOp& op,
+                                         std::span<const TypedTensor* const> inputs,
+                                         const Attributes& attributes) {
+  Graph graph;
+  Values values;
+  for (const TypedTensor* input : inputs)
+    values.push_back(input != nullptr ? graph.add_leaf(input->type) : Value());
+  std::vector<Type> types;
+  std::vector<Assignment> assignments;
+  for (const Value& result : graph.apply(op, values, attributes)) {
+    in_context([&] { return op.name; }, [&] { check_limits(result.shape()); });
+    assignments.push_back({graph.add_leaf(types.emplace_back(result.type())), result});
+  }
+  const std::shared_ptr<const Plan> plan = compile_afresh(graph, std::move(assignments), false);
+  return eager_ops_.add(
+      {key_, BoundPlan(plan), graph.generator().start.present(), std::move(types)},
+      plan->approximate_bytes() + key_.size() * sizeof(int64_t));
+}
+
+std::shared_ptr<const Plan> Session::compile(Graph& graph, std::vector<Assignment> assignments,
+                                             bool replayed) {
+  if (replayed) return compile_afresh(graph, std::move(assignments), true);
+  Dims key = structure_of(graph, assignments);
+  if (const KnownGraph* known =
+          graphs_.find([&](const KnownGraph& seen) { return seen.key == key; }))
+    return known->plan;
+  const std::shared_ptr<const Plan> plan = compile_afresh(graph, std::move(assignments), false);
+  const size_t bytes = plan->approximate_bytes() + key.size() * sizeof(int64_t);
+  return graphs_.add({std::move(key), plan}, bytes).plan;
+}
+
+std::shared_ptr<const Plan> Session::compile_afresh(Graph& graph,
+                                                    std::vector<Assignment> assignments,
+                                                    bool replayed) {
+  const Graph::Generator& generator = graph.generator();
+  if (generator.start.present()) assignments.push_back({generator.start, generator.now});
+  Program program = lower_graph(graph, assignments);
+  program.is_replayed = replayed;
+  std::vector<std::string_view> op_names;
+  for (const Graph::Step& step : graph.steps()) op_names.push_back(step.origin->name);
+  op_names.emplace_back("assign");
+  return executor_.compile(std::move(program), std::move(op_names));
+}
+
+}  // namespace capstan

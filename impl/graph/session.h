@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "array/graph.h"
+#include "array/lower_graph.h"
+#include "runtime/executor.h"
+#include "runtime/recent.h"
+
+namespace capstan {
+
+// Copies of one share its memory.
+struct TypedTensor {
+  Type type;
+  std::shared_ptr<Buffer> buffer;  // null for an optional input that is left out
+};
+
+// Typed work on one executor.
+class Session {
+ public:
+  explicit Session(Executor& executor);
+
+  Executor& executor() { return executor_; }
+
+  // Its contents are unspecified.
+  TypedTensor allocate(const Type& type);
+  TypedTensor zeros(const Type& type);
+  TypedTensor tensor(const Type& type, const void* data);
+  TypedTensor copy(const TypedTensor& x, DType dtype);
+
+  // The random generator's state.
+  const TypedTensor& generator() const { return generator_; }
+  void set_seed(int64_t seed);
+
+  // Runs one op now.
+  std::vector<TypedTensor> apply(const ArrayOp& op, std::span<const TypedTensor* const> inputs,
+                                 const Attributes& attributes, size_t result_count = 1);
+  // The same for an op with no inputs.
+  TypedTensor make(std::string_view op, const Attributes& attributes);
+
+  // Adds the generator's own assignment. A plan that is not to be replayed is cached instead.
+  std::shared_ptr<const Plan> compile(Graph& graph, std::vector<Assignment> assignments,
+                                      bool replayed);
+
+ private:
+  struct EagerOp {
+    Dims key;
+    BoundPlan bound;  // on the inputs that are present, the generator if it draws, and the results
+    bool draws;
+    std::vector<Type> results;
+  };
+
+  struct KnownGraph {
+    Dims key;
+    std::shared_ptr<const Plan> plan;
+  };
+
+  EagerOp& compile_eager(const ArrayOp& op, std::span<const TypedTensor* const> inputs,
+                         const Attributes& attributes);
+  std::shared_ptr<const Plan> compile_afresh(Graph& graph, std::vector<Assignment> assignments,
+                                             bool replayed);
+
+  Executor& executor_;
+  TypedTensor generator_;
+  Recent<EagerOp> eager_ops_;
+  Recent<KnownGraph> graphs_;
+  Dims key_;  // kept for its memory
+};
+
+void expect_result_count(const ArrayOp& op, size_t actual, size_t expected);
+
+// Makes each byte of a bool tensor 0 or 1, after they have come from outside.
+void tidy_booleans(const TypedTensor& tensor);
+
+}  // namespace capstan

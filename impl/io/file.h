@@ -1,0 +1,40 @@
+// Everything here throws an Error that gives the system's reason.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <string>
+
+namespace capstan {
+
+// Bytes that can be read in any order.
+struct ByteSource {
+  uint64_t size;
+  std::function<void(uint64_t offset, size_t count, void* to)> read;
+};
+
+ByteSource bytes_in_memory(const void* data, uint64_t size);
+// Does not move the descriptor's position, or close it.
+ByteSource bytes_in_descriptor(int descriptor, uint64_t offset, uint64_t size);
+ByteSource bytes_in_file(const std::string& path);
+
+// Writes beside a file, and then takes its place in one step.
+class FileReplacement {
+ public:
+  explicit FileReplacement(const std::string& path);
+  FileReplacement(const FileReplacement&) = delete;
+  FileReplacement& operator=(const FileReplacement&) = delete;
+  ~FileReplacement();  // discards it, unless it was committed
+
+  void write(const void* data, size_t count) const;
+  void commit();
+
+ private:
+  std::filesystem::path target_;
+  std::filesystem::path temporary_;
+  int descriptor_ = -1;
+};
+
+}  // namespace capstan

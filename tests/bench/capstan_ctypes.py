@@ -1,0 +1,1 @@
+../support/capstan_ctypes.py
