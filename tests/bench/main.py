@@ -5,6 +5,7 @@ suites:
   layers    six of them written with layers, beside the same as flutter_ml tapes
   other     the same families in twelve other shapes
   traces    steps recorded from flutter_ml, where ../shared has them
+  ops       single ops, small and large, beside NumPy and PyTorch
   gemm      matrix products beside OpenBLAS
   passes    each workload with each plan optimisation switched off in turn
   steady    drift, contention and compile, which can also be run one by one:
@@ -23,6 +24,7 @@ from pathlib import Path
 import suite_explain
 import suite_gemm
 import suite_layers
+import suite_ops
 import suite_passes
 import suite_race
 import suite_steady
@@ -55,6 +57,7 @@ SUITES = {
     "layers": Suite(suite_layers.layers, [*RACE], [*RACE, *OTHER]),
     "other": Suite(suite_race.race, [*OTHER], [*OTHER]),
     "traces": Suite(suite_race.traces, [*TRACES], [*TRACES]),
+    "ops": Suite(suite_ops.ops, ["*"], []),
     "gemm": Suite(suite_gemm.gemm, suite_gemm.PRODUCTS, suite_gemm.PRODUCTS),
     "passes": Suite(suite_passes.passes, [*RACE, *TRACES], EVERY_WORKLOAD),
     "drift": Suite(suite_steady.long_run, ["tiny-mlp", "lstm", "cnn"], EVERY_WORKLOAD),
@@ -77,7 +80,8 @@ def parse_arguments() -> argparse.Namespace:
         "--only",
         nargs="+",
         metavar="WORKLOAD",
-        help=f"names, patterns such as 'lstm*', or shapes: {SHAPE_SYNTAX}; for gemm, MxNxK-nt",
+        help=f"names, patterns such as 'lstm*', or shapes: {SHAPE_SYNTAX}; for gemm, MxNxK-nt; "
+        "for ops, families or ops",
     )
     parser.add_argument("--peers", default=",".join(PEERS), help="some of %(default)s, or none")
     parser.add_argument("--seconds", type=float, default=1.0, help="for each measurement")
