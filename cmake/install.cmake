@@ -1,4 +1,4 @@
-# `cmake --install`: the library under both its names, the header, and the files that let CMake and
+# `cmake --install`: the library under both its names, the headers, and the files that let CMake and
 # pkg-config find them. Nothing installed holds the prefix, so the tree can be moved.
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)

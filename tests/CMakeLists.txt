@@ -62,7 +62,7 @@ endforeach()
 
 add_test(NAME linkage
   COMMAND ${CMAKE_COMMAND} -DLIBRARY=$<TARGET_FILE:capstan>
-          -DHEADER=${PROJECT_SOURCE_DIR}/capi/include/capstan.h -DNM=${CMAKE_NM}
+          -DINCLUDE=${PROJECT_SOURCE_DIR}/capi/include -DNM=${CMAKE_NM}
           -DOBJDUMP=${CMAKE_OBJDUMP} -DSANITIZED=${CAPSTAN_SANITIZE}
           -P ${CMAKE_CURRENT_SOURCE_DIR}/abi/check_linkage.cmake)
 
@@ -86,7 +86,30 @@ if(CMAKE_BUILD_TYPE STREQUAL "Release" AND NOT CAPSTAN_SANITIZE)
   endforeach()
 endif()
 
-# Python cannot load a library that needs a sanitizer's runtime.
+set(CAPSTAN_TEST_PYTHON python3 CACHE STRING "A Python that has what tests/requirements.txt lists")
+set(python_environment CAPSTAN_LIBRARY=$<TARGET_FILE:capstan> OPENBLAS_NUM_THREADS=1)
+if(CAPSTAN_SANITIZE MATCHES "address|thread")
+  # The sanitizer's runtime must be first in the process, and must find C++'s to intercept throws.
+  string(SUBSTRING ${CMAKE_MATCH_0} 0 1 initial)
+  foreach(runtime IN ITEMS ${initial}san stdc++)
+    execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=lib${runtime}.so
+                    OUTPUT_VARIABLE path OUTPUT_STRIP_TRAILING_WHITESPACE)
+    list(APPEND runtimes ${path})
+  endforeach()
+  list(JOIN runtimes : runtimes)
+  # Python itself leaks at exit.
+  list(APPEND python_environment LD_PRELOAD=${runtimes} ASAN_OPTIONS=detect_leaks=0
+       TSAN_OPTIONS=halt_on_error=1)
+endif()
+foreach(folder IN ITEMS array model)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder})
+    # Capturing at the level of descriptors would swallow a sanitizer's report.
+    add_test(NAME ${folder} COMMAND ${CAPSTAN_TEST_PYTHON} -B -m pytest -q --capture=sys ${folder}
+             WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+    set_tests_properties(${folder} PROPERTIES ENVIRONMENT "${python_environment}")
+  endif()
+endforeach()
+
 get_filename_component(conformance ${PROJECT_SOURCE_DIR}/../shared/conformance ABSOLUTE)
 if(EXISTS ${conformance}/replay.py AND NOT CAPSTAN_SANITIZE)
   find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)

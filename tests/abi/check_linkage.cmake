@@ -1,7 +1,12 @@
-# Checks that LIBRARY exports exactly what HEADER declares, and needs only the language runtimes.
+# Checks that LIBRARY exports exactly what the headers in the folder INCLUDE declare, and needs only
+# the language runtimes.
 cmake_minimum_required(VERSION 3.20)
 
-file(STRINGS "${HEADER}" declarations REGEX "^CAPSTAN_API ")
+file(GLOB headers "${INCLUDE}/*.h")
+foreach(header IN LISTS headers)
+  file(STRINGS "${header}" lines REGEX "^CAPSTAN_API ")
+  list(APPEND declarations "${lines}")
+endforeach()
 string(REGEX MATCHALL "[a-z0-9_]+\\(" declared "${declarations}")
 list(TRANSFORM declared REPLACE "\\(" "")
 list(SORT declared)
@@ -14,7 +19,7 @@ list(TRANSFORM exported REPLACE "[@ ].*" "")
 list(SORT exported)
 
 if(NOT declared OR NOT exported STREQUAL declared)
-  message(FATAL_ERROR "The header declares\n  ${declared}\nbut the library exports\n  ${exported}")
+  message(FATAL_ERROR "The headers declare\n  ${declared}\nbut the library exports\n  ${exported}")
 endif()
 
 execute_process(COMMAND "${OBJDUMP}" --private-headers "${LIBRARY}"

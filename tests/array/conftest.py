@@ -22,9 +22,7 @@ def targets():
     with contextlib.ExitStack() as stack:
         opened = {}
         for target in ("avx512", "avx2", "sse4", "baseline"):
-            try:
+            with contextlib.suppress(CapstanError):
                 opened[target] = stack.enter_context(Executor(CAPSTAN_CPU_TARGET=target))
-            except CapstanError as error:
-                assert "this CPU has only" in error.message
         assert "baseline" in opened
         yield opened

@@ -6,7 +6,17 @@ from scipy import special
 from dtypes import BITS, COMPARABLE, COMPUTABLE, INTEGERS, NUMBERS, ORDERED, REALS
 from spec import Case, Spec, X, flags
 
-SHAPES = [(3, 5), (), (0,), (2, 0, 3), (1,), (67,), (3, 2, 17), (2, 1, 2, 1, 2, 1, 2, 3), (259, 271)]
+SHAPES = [
+    (3, 5),
+    (),
+    (0,),
+    (2, 0, 3),
+    (1,),
+    (67,),
+    (3, 2, 17),
+    (2, 1, 2, 1, 2, 1, 2, 3),
+    (259, 271),
+]
 BROADCASTS = [
     ((4, 1), (19,)),
     ((), (35,)),

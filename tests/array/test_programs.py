@@ -26,7 +26,9 @@ def perform(executor, tape, steps, values):
             kept.append(tape.keep(*operands) if tape else executor.apply("positive", *operands))
         else:
             count = 2 if step.op == "split" else 1
-            values += executor.apply(step.op, *operands, tape=tape, results=count, **step.attributes)
+            values += executor.apply(
+                step.op, *operands, tape=tape, results=count, **step.attributes
+            )
     return kept
 
 

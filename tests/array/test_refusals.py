@@ -145,8 +145,7 @@ def test_wrong_numbers_of_operands(name, executor):
     for kind, filler in (("inputs", executor.tensor(np.float32(1))), ("ints", 1), ("floats", 1.0)):
         if not any(p.get("list") for p in op[kind]):
             changes.append({kind: [filler] * (len(op[kind]) + 1)})
-    for kind in ("ints", "floats"):
-        if any("default" not in p and not p.get("list") for p in op[kind]):
+        if kind != "inputs" and any("default" not in p and not p.get("list") for p in op[kind]):
             changes.append({kind: []})
     if op["inputs"]:
         changes += [{"inputs": []}, {"inputs": [0, *call.lists["inputs"][1:]]}]

@@ -100,7 +100,14 @@ def test_descent_on_one_tape(executor):
 
 @pytest.mark.parametrize(
     ("wanted", "kept", "products"),
-    [("", "", 2), ("v", "v", 3), ("u", "u", 4), ("uv", "uv", 5), ("xuv", "xuv", 6), ("xuv", "v", 3)],
+    [
+        ("", "", 2),
+        ("v", "v", 3),
+        ("u", "u", 4),
+        ("uv", "uv", 5),
+        ("xuv", "xuv", 6),
+        ("xuv", "v", 3),
+    ],
 )
 def test_no_product_for_a_gradient_that_nobody_needs(wanted, kept, products, executor):
     shapes = {"x": (8, 5), "u": (5, 6), "v": (6, 7)}

@@ -31,6 +31,9 @@ read -ra flags <<<"$(pkg-config --cflags --libs capstan)"
 cc -std=c99 "$here/consumer.c" "${flags[@]}" -o "$work/consumer"
 expect "pkg-config" "$(LD_LIBRARY_PATH=$libraries "$work/consumer")" "$version"
 
+expect "headers" "$(ls "$(pkg-config --variable=includedir capstan)")" \
+  "$(ls "$here/../../capi/include")"
+
 expect "flutter_ml's name" "$(realpath -e "$libraries/libcuda_executor.so")" \
   "$(realpath -e "$libraries/libcapstan.so")"
 
