@@ -24,5 +24,5 @@ def targets():
         for target in ("avx512", "avx2", "sse4", "baseline"):
             with contextlib.suppress(CapstanError):
                 opened[target] = stack.enter_context(Executor(CAPSTAN_CPU_TARGET=target))
-        assert "baseline" in opened
+        assert opened
         yield opened

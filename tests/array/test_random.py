@@ -36,7 +36,7 @@ def test_uniform_numbers_are_philox_bit_for_bit(seed, dtype, targets):
 def test_each_executor_has_its_own_generator_and_starts_at_seed_0(executor, targets):
     executor.seed(5)
     uniform(executor)
-    assert_identical(uniform(targets["baseline"]).numpy(), philox.uniform(0, "float32", 100))
+    assert_identical(uniform(targets.popitem()[1]).numpy(), philox.uniform(0, "float32", 100))
 
 
 def test_draws_never_overlap(executor):

@@ -25,7 +25,7 @@ class Input:
 
     def make(self, size: str, rng: np.random.Generator) -> NDArray[Any]:
         high = self.large_high if size == "large" and self.large_high else self.high
-        values = rng.uniform(self.low, high, getattr(self, size))
+        values = rng.uniform(self.low, high, self.large if size == "large" else self.small)
         return values > 0 if self.dtype == "bool" else values.astype(self.dtype)
 
 

@@ -60,7 +60,7 @@ def time_capstan(executor: Executor, workload: OpWorkload, size: str, seconds: f
     first = executor.apply(workload.op, *tensors, results=len(op["results"]), **attributes)[0]
     ints, floats = flatten_attributes(op, attributes)
     results = (ctypes.c_int64 * len(op["results"]))()
-    lists = [
+    lists: list[Any] = [
         (ctypes.c_int64 * len(tensors))(*(x.handle for x in tensors)),
         (ctypes.c_int64 * len(ints))(*ints),
         (ctypes.c_double * len(floats))(*floats),
