@@ -144,11 +144,8 @@ void Builder::map_into(Formula formula, DType compute, Arrays inputs, const Arra
   inputs.push_back(y);
   simplify_axes(inputs, order);
   const bool flat = inputs[0].rank() < 2;
-  // A flat map keeps the rows of its outermost axis, which its neighbours are likely to be cut by.
-  const auto outermost =
-      std::ranges::find_if(order, [&](int64_t axis) { return y.shape[axis] > 1; });
-  const int64_t rows =
-      outermost == order.end() || y.shape[*outermost] == y.elements() ? 1 : y.shape[*outermost];
+  // A flat map keeps its rows, so that it can be cut like its neighbours.
+  const int64_t rows = order.empty() ? 1 : y.elements() / y.shape[order.back()];
   for (Array& array : inputs) {
     if (flat) array = reshape(array, {rows, y.elements() / rows});
   }

@@ -57,7 +57,8 @@ HWY_INLINE void draw_uniform(const uint64_t* state, Index first, Index count, Re
   const uint64_t round = state[1] + first / 4 / kRandomStreams * (kIsDouble ? 2 : 1);
   uint64_t words[4 * kBlocks];
   for (Index at = 0; at < count; at += 4 * kBlocks) {
-    const WideVector streams = hn::Iota(Wide(), (first + at) / 4 % kRandomStreams);
+    const WideVector streams =
+        hn::Add(lane_numbers(Wide()), hn::Set(Wide(), (first + at) / 4 % kRandomStreams));
     const Pairs block = philox(state[0], round, streams);
     if constexpr (kIsDouble) {
       const Pairs next = philox(state[0], round + 1, streams);

@@ -109,9 +109,17 @@ HWY_INLINE Bits bits(V x) { return hn::BitCast(Words(), x.raw); }
 HWY_INLINE V from_bits(Bits x) { return hn::BitCast(Reals(), x.raw); }
 HWY_INLINE V signed_to_float(Bits x) { return hn::ConvertTo(Reals(), hn::BitCast(Ints(), x.raw)); }
 
+// Highway's Iota is a loop that the compiler does not always fold.
+template <class Tag>
+HWY_INLINE hn::Vec<Tag> lane_numbers(Tag tag) {
+  static constexpr hn::TFromD<Tag> kNumbers[] = {0, 1, 2,  3,  4,  5,  6,  7,
+                                                 8, 9, 10, 11, 12, 13, 14, 15};
+  return hn::LoadU(tag, kNumbers);
+}
+
 // first, first + 1, ...
 HWY_INLINE Bits counting_from(Index first) {
-  return Bits(hn::Iota(Words(), 0)) + static_cast<Word>(first);
+  return Bits(lane_numbers(Words())) + static_cast<Word>(first);
 }
 
 // 0, step, 2 * step, ...
@@ -123,7 +131,10 @@ HWY_INLINE Bits multiples_of(Index step) {
 
 // The first `count` lanes, for any count.
 HWY_INLINE Mask first_lanes(Index count) {
-  return hn::FirstN(Reals(), static_cast<size_t>(lesser(greater(count, 0), kLanes)));
+  const Index lanes = lesser(greater(count, 0), kLanes);
+  if constexpr (kIsAvx512) return hn::FirstN(Reals(), static_cast<size_t>(lanes));
+  return hn::RebindMask(Reals(),
+                        hn::Lt(lane_numbers(Ints()), hn::Set(Ints(), static_cast<int32_t>(lanes))));
 }
 
 // Kernels are written once over a set of lanes, which is one of these two.
