@@ -53,6 +53,8 @@ if(CAPSTAN_CPU_TARGETS)
   set(targets ${CAPSTAN_CPU_TARGETS})
 endif()
 
+set(CAPSTAN_BUILT_TARGETS ${targets} PARENT_SCOPE)
+
 # cpu/targets.cpp chooses among these at run time.
 foreach(name IN LISTS targets)
   string(TOUPPER ${name} upper)

@@ -42,6 +42,9 @@ add_executable(capstan_tests
   tape/decode_test.cpp)
 target_include_directories(capstan_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(capstan_tests PRIVATE CAPSTAN_CATCH_MAJOR=${Catch2_VERSION_MAJOR})
+list(JOIN CAPSTAN_BUILT_TARGETS , built_targets)
+set_property(SOURCE support/executor.cpp PROPERTY COMPILE_DEFINITIONS
+             CAPSTAN_BUILT_TARGETS="${built_targets}")
 # A compiled fmt and light optimisation keep the build short.
 target_link_libraries(capstan_tests PRIVATE capstan fmt::fmt Threads::Threads)
 target_compile_options(capstan_tests PRIVATE -O1)

@@ -16,7 +16,12 @@
 namespace capstan {
 namespace {
 
-constexpr std::align_val_t kCacheLine{64};
+#ifdef __SANITIZE_ADDRESS__
+constexpr size_t kCacheLine = 1;  // padding would hide an overrun
+#else
+constexpr size_t kCacheLine = 64;
+#endif
+constexpr size_t kPadding = kCacheLine - 1;
 
 // Huge pages make the first touch of a large block several times quicker, and spare the TLB. Only
 // those wholly inside the block are asked for, so the process holds no more than it did.
@@ -46,9 +51,12 @@ void count_change([[maybe_unused]] size_t taken, [[maybe_unused]] size_t freed) 
 
 }  // namespace
 
+// Aligned by hand: glibc cannot reuse a freed aligned block for the next of the same size.
 HostMemory::HostMemory(size_t bytes)
-    : data_(operator new(bytes, kCacheLine, std::nothrow)), bytes_(bytes) {
-  if (data_ == nullptr) fail(Status::kOutOfMemory, "out of memory allocating {} bytes", bytes);
+    : block_(operator new(bytes + kPadding, std::nothrow)), data_(block_), bytes_(bytes) {
+  if (block_ == nullptr) fail(Status::kOutOfMemory, "out of memory allocating {} bytes", bytes);
+  size_t room = bytes + kPadding;
+  std::align(kCacheLine, bytes, data_, room);
   prefer_huge_pages(data_, bytes);
   count_change(bytes, 0);
 }
@@ -56,13 +64,14 @@ HostMemory::HostMemory(size_t bytes)
 HostMemory::HostMemory(HostMemory&& other) noexcept { *this = std::move(other); }
 
 HostMemory& HostMemory::operator=(HostMemory&& other) noexcept {
+  std::swap(block_, other.block_);
   std::swap(data_, other.data_);
   std::swap(bytes_, other.bytes_);
   return *this;
 }
 
 HostMemory::~HostMemory() {
-  operator delete(data_, kCacheLine);
+  operator delete(block_);
   count_change(0, bytes_);
 }
 

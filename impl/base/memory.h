@@ -17,6 +17,7 @@ class HostMemory {
   size_t bytes() const { return bytes_; }
 
  private:
+  void* block_ = nullptr;
   void* data_ = nullptr;
   size_t bytes_ = 0;
 };

@@ -24,7 +24,7 @@ class Settings:
 
 
 class Measurement(Timing):
-    peak_bytes: int  # the most that the process grew from just before the library was opened
+    peak_bytes: int  # the most that the process grew after creating the executor, code aside
     tensor_bytes: int
 
 
@@ -42,10 +42,12 @@ def reset_peak_memory() -> int:
 
 def measure_here(library: str, name: str, seconds: float) -> Measurement:
     training = training_named(name)
-    before = reset_peak_memory()
-    training.start(Executor(library))
+    executor = Executor(library)
+    assert executor.api.library.ops  # reads the op table, so that Python's copy is not counted
+    before = reset_peak_memory() - memory_status("RssFile")
+    training.start(executor)
     timing = time_training(training.step, seconds)
-    peak_bytes = memory_status("VmHWM") - before
+    peak_bytes = memory_status("VmHWM") - memory_status("RssFile") - before
     return Measurement(**timing, peak_bytes=peak_bytes, tensor_bytes=training.tensor_bytes)
 
 

@@ -7,6 +7,7 @@ from timing import losses_agree
 
 PASSES = [
     "dead_code",
+    "reuse_memory",
     "merge_updates",
     "split_joins",
     "batch_products",

@@ -32,7 +32,8 @@ int64_t create(const Settings& settings) {
   return handle;
 }
 
-// Asks the processor, not the library, so that a target that the library lost fails the tests.
+// Asks the processor and the build, not the library, so that a target that the library lost fails
+// the tests.
 std::vector<std::string> detect_targets() {
   std::vector<std::string> targets{"baseline"};
 #if defined(__x86_64__)
@@ -44,6 +45,9 @@ std::vector<std::string> detect_targets() {
     targets.emplace_back("avx512");
   }
 #endif
+  std::erase_if(targets, [](const std::string& name) {
+    return std::string_view(CAPSTAN_BUILT_TARGETS).find(name) == std::string_view::npos;
+  });
   return targets;
 }
 
