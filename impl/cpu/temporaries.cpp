@@ -31,7 +31,9 @@ TemporaryLayout lay_out_temporaries(const Program& program, const Schedule& sche
     while (!taken_until.empty() && taken_until.begin()->first < stage) {
       vacant.insert(taken_until.extract(taken_until.begin()).mapped());
     }
-    Block block{round_up(int64_t{temporaries[index].elements} * 4, 64), layout.bytes};
+    const Slot& slot = temporaries[index];
+    const auto bytes = static_cast<int64_t>(slot.elements * element_bytes(slot.dtype));
+    Block block{round_up(bytes, 64), layout.bytes};
     if (const auto fit = vacant.lower_bound(block.first); fit != vacant.end()) {
       block = *fit;
       vacant.erase(fit);
