@@ -18,14 +18,15 @@ LARGE = 50_000  # elements, from which threads may share a case
 class X:
     """An input in the dtype under test.
 
-    Floats are exact in float32, and spread evenly so that none tie. Integers span four times the
-    range. With `among`, the elements are drawn from those values instead.
+    Floats are exact in float32, and spread evenly so that none tie. Integers span `scale` times
+    the range. With `among`, the elements are drawn from those values instead.
     """
 
     shape: tuple[int, ...]
     low: float = -2
     high: float = 2
     among: tuple[float, ...] = ()
+    scale: int = 4
 
     def make(self, dtype, rng):
         def spread():
@@ -39,7 +40,8 @@ class X:
         elif dtype == "bool":
             values = values > (self.low + self.high) / 2
         elif dtype in INTEGERS:
-            values = np.rint(values * (1 if self.among else 4)).astype(np.int64)
+            values = np.rint(values * (1 if self.among else self.scale)).astype(np.int64)
+            values = np.abs(values) if dtype == "uint8" else values
         return values.astype(numpy_dtype(dtype)).reshape(self.shape)
 
 

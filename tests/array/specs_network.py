@@ -223,10 +223,12 @@ ATTENTIONS = [
 ]
 
 
-def losses(target):
+def losses(*target, **options):
     shapes = [(3, 5), (), (0, 3), (67,), RANK_8, (259, 271)]
-    cases = [Case(X(s, -4, 4), X(s, *target), reduction=r) for s in shapes for r in (0, 1, 2)]
-    return [Case(X((4,)), X((4,), *target)), *cases]
+    cases = [
+        Case(X(s, -4, 4), X(s, *target, **options), reduction=r) for s in shapes for r in (0, 1, 2)
+    ]
+    return [Case(X((4,)), X((4,), *target, **options)), *cases]
 
 
 CLASSES = [(3, 5), (67,), (0, 4), (4, 1), (2, 3, 33), RANK_8, (259, 271)]
@@ -254,8 +256,8 @@ SPECS = {
     "softmax": Spec(softmax, COMPARABLE, SOFTMAXES, 16, floats=True),
     "log_softmax": summing(log_softmax, COMPARABLE, SOFTMAXES, floats=True),
     "attention": summing(attention, REALS, ATTENTIONS, 16),
-    "mse_loss": summing(loss(lambda x, t: (x - t) ** 2), COMPARABLE, losses((-2, 2)), floats=True),
-    "l1_loss": summing(loss(lambda x, t: abs(x - t)), COMPARABLE, losses((-2, 2)), floats=True),
+    "mse_loss": summing(loss(lambda x, t: (x - t) ** 2), COMPARABLE, losses(), floats=True),
+    "l1_loss": summing(loss(lambda x, t: abs(x - t)), COMPARABLE, losses(), floats=True),
     "cross_entropy": summing(loss(cross_entropy), REALS, CROSS_ENTROPIES),
-    "bce_with_logits": summing(loss(bce), COMPARABLE, losses((0, 1)), floats=True),
+    "bce_with_logits": summing(loss(bce), COMPARABLE, losses(0, 1, scale=1), floats=True),
 }

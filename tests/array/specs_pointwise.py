@@ -65,6 +65,13 @@ def power(a, b):
     return np.where((b < 0) & (a != 1) & (a != -1), 0, whole).astype(a.dtype)
 
 
+def log1p(x):
+    """NumPy's cancels for complex numbers near 0."""
+    return (
+        np.log(1 + x.astype(np.clongdouble)).astype(x.dtype) if x.dtype.kind == "c" else np.log1p(x)
+    )
+
+
 def sign(x):
     return np.where(x == 0, 0, x / np.abs(x)) if x.dtype.kind == "c" else np.sign(x)
 
@@ -136,7 +143,7 @@ SPECS = {
     "exp": function(np.exp),
     "expm1": function(np.expm1),
     "log": function(np.log, POSITIVE),
-    "log1p": function(np.log1p, (-0.9, 5)),
+    "log1p": function(log1p, (-0.9, 5)),
     "log2": function(np.log2, POSITIVE),
     "log10": function(np.log10, POSITIVE),
     "sin": function(np.sin, (-7, 7)),

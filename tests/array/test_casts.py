@@ -103,3 +103,11 @@ def test_nan_is_true_and_doubles_overflow_to_infinity(executor):
     x = np.float64([np.nan, -0.0, 1e300, -1e300, 1e-300])
     assert_identical(cast(executor, x, "bool"), x != 0)
     assert_close(cast(executor, x, "float32"), [np.nan, 0, np.inf, -np.inf, 0])
+
+
+def test_any_byte_but_0_is_loaded_as_true(executor):
+    x = np.uint8([0, 1, 2, 255])
+    created, written = executor.tensor(x.view(bool)), executor.tensor(np.zeros(4, bool))
+    executor.call("capstan_tensor_write", written, x, x.nbytes)
+    for tensor in (created, written):
+        assert_identical(tensor.numpy(), x != 0)

@@ -62,8 +62,8 @@ def test_rows_with_nan_and_infinity(length, dtype, targets):
 
 
 @pytest.mark.parametrize("name", ["sort", "argsort", "min", "max", "argmax", "argmin", "sum"])
-def test_integers_beyond_the_precision_of_floats(name, targets):
-    for dtype in (np.int32, np.int64):
+def test_integers_at_the_ends_of_their_range(name, targets):
+    for dtype in (np.uint8, np.int32, np.int64):
         info = np.iinfo(dtype)
         near = np.random.default_rng(0).integers(0, 9, (2, 70)).astype(dtype)
         assert_like_reference(targets, name, np.append(info.max - near, info.min + near, 1))

@@ -174,3 +174,11 @@ def test_a_long_chain_is_recorded_and_differentiated(executor):
     for _ in range(5000):
         y = tape.apply("add", y, one)
     assert run(tape, [tape.keep(v) for v in (y, *tape.gradients(y, [x, one]))]) == [5000, 1, 5000]
+
+
+def test_an_assigned_tensors_gradient_is_for_the_contents_last_read(executor):
+    x, tape = executor.tensor(3.0), executor.tape()
+    tape.assign(x, tape.apply("negative", x))
+    loss = tape.apply("square", x)
+    tape.assign(x, loss)
+    assert run(tape, [x, tape.keep(*tape.gradients(loss, [x]))]) == [9, -6]
