@@ -82,10 +82,9 @@ class Recurrent final : public Layer {
       const bool inside_reset = cell_ == Cell::kGru && n == 2;
       const Value bias = inside_reset ? input_biases[n] : input_biases[n] + state_biases[n];
       all_drives.push_back(call_many("unstack", {call("linear", {x, input_weights[n], bias})}));
-      if (turns)
-        state_weights[n] =
-            reshape(reshape(transpose(state_weights[n]), {hidden_ * hidden_}), {hidden_, hidden_});
+      if (turns) state_weights[n] = call("contiguous", {transpose(state_weights[n])});
     }
+    state[0] = call("contiguous", {state[0]});
     const int64_t steps = x.extent(0);
     Values outputs(steps);
     for (int64_t count = 0; count < steps; ++count) {
@@ -119,7 +118,8 @@ class Recurrent final : public Layer {
            "x is {} but must be [batch, steps, {}] or [steps, {}], with a step or more",
            given.type().to_string(), inputs_, inputs_);
     }
-    Value x = batched ? move_axis(given, 1, 0) : call("expand_dims", {given}, {1});
+    Value x =
+        batched ? call("contiguous", {move_axis(given, 1, 0)}) : call("expand_dims", {given}, {1});
     std::vector<Values> states;  // h and perhaps c, each by sweep
     for (size_t i = 1; i < inputs.size(); ++i)
       states.push_back(initial_state(inputs[i], x, batched));

@@ -97,6 +97,11 @@ std::vector<ArrayOp> creation() {
       {3004, "stop_gradient", "x", "x, as a constant when differentiating", unchanged, no_gradient},
       {3005, "tril", "x k:int=0", "Zeroes each matrix above diagonal k", expand_triangle<true>},
       {3006, "triu", "x k:int=0", "Zeroes each matrix below diagonal k", expand_triangle<false>},
+      {ArrayOp::kInternal, "contiguous", "x", "x, laid out once for the many ops that will read it",
+       [](Builder& builder, const ArrayUse& use) -> Arrays {
+         return {builder.contiguous(use.in[0])};
+       },
+       passed_on},
       {ArrayOp::kInternal, "alias", "x number:int", "", unchanged, passed_on},
       {ArrayOp::kInternal, "iota", "count:int", "0, 1, 2... as int32", lower_iota, no_gradient},
   };
