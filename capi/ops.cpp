@@ -55,7 +55,7 @@ int32_t capstan_apply(int64_t executor, int64_t tape, int32_t opcode, const int6
           const Values values =
               recording.graph().apply(op, client.operands(recording, handles), attributes);
           expect_result_count(op, values.size(), out.size());
-          client.hand_out(target, values, out);
+          in_context([&] { return op.name; }, [&] { client.hand_out(target, values, out); });
         });
       });
 }

@@ -102,6 +102,7 @@ class GraphLowerer {
     first_use_.assign(program_.slots.size(), INT32_MAX);
     last_use_.assign(program_.slots.size(), -1);
     for (int32_t index = 0; std::cmp_less(index, program_.nodes.size()); ++index) {
+      if (program_.nodes[index].primitive == Primitive::kCheckIndices) last_check_ = index;
       for (const View& view : program_.nodes[index].operands()) {
         first_use_[view.slot] = std::min(first_use_[view.slot], index);
         last_use_[view.slot] = index;
@@ -117,6 +118,7 @@ class GraphLowerer {
       return false;
     }
     const int32_t birth = first_use_[source.slot];
+    if (birth <= last_check_) return false;  // a run that fails changes no tensor
     if (last_use_[tensor] != birth) return last_use_[tensor] < birth;
     const Node& node = program_.nodes[birth];
     View same_place = node.output();
@@ -133,6 +135,7 @@ class GraphLowerer {
   Arrays arrays_;  // by value
   std::vector<int32_t> first_use_;
   std::vector<int32_t> last_use_;
+  int32_t last_check_ = -1;
 };
 
 }  // namespace

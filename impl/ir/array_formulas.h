@@ -109,12 +109,12 @@ CAPSTAN_FORMULA(LeakyRelu, kReal, 5, (V x, V slope), select(x > V(0), x, x * slo
 CAPSTAN_FORMULA(LeakyReluGradient, kReal, 5, (V x, V g, V slope), select(x > V(0), g, g * slope));
 CAPSTAN_FORMULA(Elu, kReal, 34, (V x, V below, V above), select(x > V(0), x * above, expm1(x) * below));
 CAPSTAN_FORMULA(EluGradient, kReal, 24, (V x, V g, V below, V above), g * select(x > V(0), above, exp(x) * below));
-CAPSTAN_FORMULA(Silu, kReal, 27, (V x), x * Sigmoid::apply(x));
+CAPSTAN_FORMULA(Silu, kReal, 27, (V x), x / (V(1) + exp(-x)));
 CAPSTAN_FORMULA(SiluGradient, kReal, 31, (V x, V g), g * gated_slope(Sigmoid::apply(x), x));
 CAPSTAN_FORMULA(Softplus, kReal, 66, (V x), Relu::apply(x) + log1p(exp(-abs(x))));
 CAPSTAN_FORMULA(GeluTanh, kReal, 31, (V x), x * Sigmoid::apply(gelu_cubic(x, V(1))));
 CAPSTAN_FORMULA(GeluTanhGradient, kReal, 38, (V x, V g),
-                g * gated_slope(Sigmoid::apply(gelu_cubic(x, V(1))), gelu_cubic(x, V(3))));
+                g * gated_slope(Sigmoid::apply(gelu_cubic(x, V(1))), gelu_cubic(at_most(at_least(x, V(-100)), V(100)), V(3))));
 CAPSTAN_FORMULA(LogitLoss, kReal, 68, (V x, V t), fma(-x, t, Relu::apply(x)) + log1p(exp(-abs(x))));
 CAPSTAN_FORMULA(DropBelow, kReal, 5, (V x, V draw, V rate, V scale), select(draw > rate, x * scale, V(0)));
 // clang-format on

@@ -47,10 +47,15 @@ V positive_power(Tag tag, V x, V e, Mask& hard) {
   if constexpr (sizeof(hn::TFromD<Tag>) == sizeof(float)) {
     return widened_power(tag, x, e);
   } else {
-    // The result is off by about this many units in the last place.
-    const V scaled = e * log(x);
-    hard = hn::Or(hard, abs(scaled) > 8);
-    return exp(scaled);
+    // What rounding took from the logarithm and the product is put back afterwards. That leaves an
+    // error of about e units in the last place.
+    const V logarithm = log(x);
+    const V scaled = e * logarithm;
+    const V lost = fma(e, fma(x, exp(-logarithm), -1), fma(e, logarithm, -scaled));
+    const Mask extreme = max(abs(scaled), abs(logarithm)) > 700;
+    hard = hn::Or(hard, hn::Or(extreme, abs(e) > (HWY_NATIVE_FMA ? 4 : 0)));
+    const V result = exp(scaled);
+    return fma(result, lost, result);
   }
 }
 
@@ -59,8 +64,8 @@ V truncated_remainder(V a, V b) {
   const V quotient = trunc(abs(a / b));
   const V rest = fma(-quotient, abs(b), abs(a));
   const V fast = copysign(select(rest < 0, rest + abs(b), rest), a);
-  const Mask hard =
-      hn::Not(hn::And(quotient < (HWY_NATIVE_FMA ? kWholeUpTo : 0), abs(b) < kInfinity));
+  const Mask ordinary = hn::And(abs(b) < kInfinity, abs(b) > 0x1p-100);  // nothing gets flushed
+  const Mask hard = hn::Not(hn::And(quotient < (HWY_NATIVE_FMA ? kWholeUpTo : 0), ordinary));
   return any(hard)
              ? mend_lanes(fast, hard, a, b, [](double p, double q) { return __builtin_fmod(p, q); })
              : fast;
@@ -107,7 +112,8 @@ V remainder(V a, V b) {
 
 V floor_divide(V a, V b) {
   const V rest = truncated_remainder(a, b);
-  const V quotient = round((a - rest) / b) - select(signs_differ(rest, b), 1, 0);
+  const V nearly = (a - rest) / b - select(signs_differ(rest, b), 1, 0);
+  const V quotient = floor(nearly) + select(nearly - floor(nearly) > 0.5, 1, 0);
   return copysign(select(is_nan(rest), a / b, quotient), a / b);
 }
 

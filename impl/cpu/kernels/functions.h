@@ -22,7 +22,8 @@ HWY_INLINE V periodic(V x, V fast, double (*function)(double, double)) {
 }
 
 HWY_INLINE V sin(V x) {
-  return periodic(x, hn::Sin(Reals(), x.raw), [](double a, double) { return __builtin_sin(a); });
+  return periodic(x, select(x == 0, x, hn::Sin(Reals(), x.raw)),
+                  [](double a, double) { return __builtin_sin(a); });
 }
 
 HWY_INLINE V cos(V x) {
