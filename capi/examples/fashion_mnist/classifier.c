@@ -1,6 +1,5 @@
 #include "classifier.h"
 
-#include <capstan.h>
 #include <capstan_model.h>
 #include <capstan_ops.h>
 #include <capstan_tensor.h>
