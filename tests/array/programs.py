@@ -54,7 +54,7 @@ class Program:
     def slope(self, tensors, directions):
         arrays = [x + 1j * COMPLEX_STEP * d for x, d in zip(tensors, directions, strict=True)]
         for step in self.forward:
-            arrays += evaluate(step, arrays)
+            arrays += evaluate(step, arrays) if step.op != "keep" else []
         return weighted_loss(arrays, self.terms).imag / COMPLEX_STEP
 
     def choose(self, options):

@@ -101,7 +101,7 @@ class Spec:
         dtype = floating(dtype) if self.floats else dtype
         inputs = list(use.inputs)
         for i in use.typed:
-            inputs[i] = inputs[i].astype(numpy_dtype(dtype))
+            inputs[i] = inputs[i].astype(numpy_dtype(dtype), order="C")
             if inputs[i].dtype.kind in "fc" and not self.raw:
                 inputs[i] = inputs[i].astype(np.promote_types(dtype, np.float64))
         results = self.reference(*inputs, **use.attributes)

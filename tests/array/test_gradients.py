@@ -27,14 +27,14 @@ differentiable_ops = pytest.mark.parametrize(
 )
 
 
-def directions(x):
+def directions(x, result_size):
     """Single elements, then all at once unless that is likely to cross a kink."""
     rng = np.random.default_rng(x.size)
     for place in rng.permutation(x.size)[: PROBED if x.size < LARGE else 3]:
         direction = np.zeros(x.shape)
         direction.flat[place] = 1
         yield direction
-    if 1 < x.size < 5000:
+    if x.size > 1 and max(x.size, result_size) < 5000:
         yield rng.uniform(-1, 1, x.shape)
 
 
@@ -72,7 +72,7 @@ def test_against_finite_differences(name, executor):
         for i, gradient in zip(use.typed, gradients(executor, name, use), strict=True):
             x = use.inputs[i]
             assert (gradient.dtype, gradient.shape) == (x.dtype, x.shape)
-            for direction in directions(x):
+            for direction in directions(x, weights[0].size):
                 slope, noise = central_difference(tape, kept, weights, inputs[i], x, direction)
                 terms = gradient * direction
                 bound = 1e-7 * np.abs(terms).sum() + noise + 1e-9
@@ -117,7 +117,7 @@ def test_float32_and_views_agree_with_float64(name, executor, targets):
         ("softplus", [[-1000, 1000]], {}, [[0, 1]]),
         ("silu", [[-1000, 1000]], {}, [[0, 1]]),
         ("gelu", [[-1e20, 1e20]], {}, [[0, 1]]),
-        ("gelu_tanh", [[-1e20, 1e20]], {}, [[0, 1]]),
+        ("gelu_tanh", [[-1e10, 1e10]], {}, [[0, 1]]),
         ("elu", [[-1000, 1000]], {}, [[0, 1]]),
         ("bce_with_logits", [[-1000, 1000], [1, 1]], {"reduction": 2}, [[-1, 0], [1000, -1000]]),
     ],

@@ -215,11 +215,13 @@ def test_what_a_tape_uses_outlives_its_handle(executor):
     assert scene.kept.numpy() == -3
 
 
-def test_a_value_is_useless_but_safe_once_its_tape_is_freed(executor):
+def test_freeing_a_tape_frees_its_values(executor):
     scene = Scene(executor)
     scene.tape.free()
-    with refused("INVALID_HANDLE", "INVALID_ARGUMENT"):
+    with refused("INVALID_HANDLE"):
         executor.tape().apply("negative", scene.value)
+    with refused("INVALID_HANDLE"):
+        scene.value.free()
 
 
 def test_threads_can_share_an_executor(executor):

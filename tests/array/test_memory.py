@@ -178,7 +178,7 @@ def whole_tape(executor, x, _number):
     kept = tape.keep(gradient)
     tape.run()
     with Held(kept):
-        for handle in (tape, loss, gradient, kept):
+        for handle in (tape, kept):
             handle.free()
 
 

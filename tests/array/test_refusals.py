@@ -212,7 +212,7 @@ def test_odd_shapes_are_handled(name, executor):
 def index_into(on, op, places):
     table = np.ones((places.shape[0], 4), np.float32)
     if op == "embedding":
-        return on.apply(op, places, table.T)
+        return on.apply(op, places, table[:2].T)
     if op == "cross_entropy":
         return on.apply(op, table, places)
     if op == "take_along_axis":

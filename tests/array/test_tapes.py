@@ -137,10 +137,12 @@ def test_dead_and_repeated_ops_and_views_cost_nothing(executor):
     x, tape = executor.tensor(np.ones((4, 6), np.float32)), executor.tape()
     tape.apply("log", x)
     assert kernels(tape) == []
+    powers = []
     for _ in range(2):
         view = tape.apply("slice", tape.apply("reshape", x, shape=[6, 4]), bounds=[1, 3, 1])
-        tape.keep(tape.apply("exp", view))
-    assert sorted(kernels(tape)) == ["map(Copy)", "map(Exp)"]
+        powers.append(tape.apply("exp", view))
+    tape.keep(tape.apply("add", *powers))
+    assert kernels(tape) == ["Map(Exp)", "Map(Add)"]
 
 
 def test_gradients_need_one_real_loss_and_real_inputs(executor):

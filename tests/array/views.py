@@ -42,10 +42,13 @@ def repeated(use, axis):
     Floats become eighths, whose sums are exact: a norm would magnify any rounding of the mean.
     """
 
+    def eighths(x):
+        return (np.ceil(x.view(x.real.dtype) * 8) / 8).view(x.dtype)
+
     def repeat(x):
         if x is None or x.size == 0 or x.ndim == 0:
             return x
         seed = np.take(x, [0], axis)
-        return np.broadcast_to(np.ceil(seed * 8) / 8 if x.dtype.kind == "f" else seed, x.shape)
+        return np.broadcast_to(eighths(seed) if x.dtype.kind in "fc" else seed, x.shape)
 
     return replace(use, inputs=[repeat(x) for x in use.inputs])
