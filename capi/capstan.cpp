@@ -1,5 +1,6 @@
 #include "capstan.h"
 
+#include <cstddef>
 #include <memory>
 #include <span>
 #include <string>

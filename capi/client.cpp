@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstddef>
 
+#include "array/graph.h"
 #include "base/error.h"
 
 namespace capstan {

@@ -8,9 +8,15 @@
 #include <variant>
 #include <vector>
 
+#include "array/type.h"
+#include "array/value.h"
 #include "graph/archive.h"
 #include "graph/fit.h"
+#include "graph/layer.h"
+#include "graph/optimizer.h"
+#include "graph/recording.h"
 #include "graph/session.h"
+#include "runtime/executor.h"
 
 namespace capstan {
 

@@ -8,7 +8,9 @@
 #include <mutex>
 #include <string_view>
 
+#include "backend/backend.h"
 #include "client.h"
+#include "graph/fit.h"
 
 namespace capstan {
 

@@ -19,6 +19,7 @@ struct Array : Type {
   static Array filling(int32_t slot, const Type& type, const Dims& order);
   static Array filling(int32_t slot, const Type& type);
 
+  const Type& type() const { return *this; }
   bool present() const { return slot >= 0; }
   bool is_contiguous() const;
   bool is_broadcast() const;

@@ -17,10 +17,10 @@ struct Table {
   std::unordered_map<std::string_view, const ArrayOp*> by_name;
 
   Table() {
-    using namespace array_ops;
-    for (const auto family :
-         {creation, elementwise, activation, reduction, shape, indexing, sorting, product,
-          convolution, pooling, norm, loss, array_ops::random, optimizer}) {
+    namespace a = array_ops;
+    for (const auto family : {a::creation, a::elementwise, a::activation, a::reduction, a::shape,
+                              a::indexing, a::sorting, a::product, a::convolution, a::pooling,
+                              a::norm, a::loss, a::random, a::optimizer}) {
       std::ranges::move(family(), std::back_inserter(ops));
     }
     std::ranges::stable_sort(ops, {}, &ArrayOp::code);

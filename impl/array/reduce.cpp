@@ -40,7 +40,7 @@ struct Reduction {
     const int64_t independent = innermost ? y.elements() : y.elements() / y.shape.back();
     if (count < 2 || independent >= 16 || inputs[0].elements() < 65536)
       return along(axis, inputs, y, divisor);
-    Type type = y;
+    Type type = y.type();
     type.shape[axis] = count + (length % piece != 0 ? 1 : 0);
     const Array partial = builder.temporary(type);
     Arrays bodies;
@@ -80,7 +80,7 @@ struct Reduction {
 
   Array over(Arrays inputs, const std::vector<bool>& axes, double divisor) const {
     const Dims shape = inputs[0].shape;
-    const Array y =
+    Array y =
         builder.temporary({dtype, reduced_shape(shape, axes, true)}, inputs[0].memory_order());
     if (y.elements() == 0) return y;
     if (inputs[0].elements() == 0)

@@ -54,6 +54,7 @@ Archive read_archive(Session& session, const ByteSource& source) {
 
 void write_archive(const Archive& archive, const std::string& path) {
   std::vector<TensorRecord> records;
+  records.reserve(archive.tensors.size());
   for (const auto& [name, tensor] : archive.tensors)
     records.push_back({name, tensor.type.dtype, tensor.type.shape});
   const std::string header = lay_out_safetensors(records, archive.metadata);

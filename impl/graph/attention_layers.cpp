@@ -7,7 +7,7 @@
 namespace capstan {
 namespace {
 
-const AttentionShape& checked(const AttentionShape& shape) {
+AttentionShape checked(const AttentionShape& shape) {
   if (within("width", shape.width, 1) % within("heads", shape.heads, 1) != 0) {
     fail(Status::kShapeMismatch, "{} heads do not divide a width of {}", shape.heads, shape.width);
   }

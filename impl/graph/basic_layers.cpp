@@ -40,7 +40,8 @@ std::shared_ptr<OpLayer> op_layer(std::string_view op, Attributes attributes = {
 
 LayerPointer with_weight_and_bias(Session& session, const std::shared_ptr<OpLayer>& layer,
                                   const Dims& shape, Bias bias) {
-  const double bound = 1 / std::sqrt(static_cast<double>(count_elements(shape) / shape[0]));
+  const int64_t fan_in = count_elements(shape) / shape[0];
+  const double bound = 1 / std::sqrt(static_cast<double>(fan_in));
   layer->add_input("weight", uniform_weight(session, shape, bound));
   if (bias == Bias::kRandom) layer->add_input("bias", uniform_weight(session, {shape[0]}, bound));
   if (bias == Bias::kZero) layer->add_input("bias", constant_weight(session, {shape[0]}, 0));
@@ -73,7 +74,7 @@ class BatchNorm final : public Layer {
       operands.insert(operands.end(), {recording.read(mean_), recording.read(variance_)});
     const Values results = call_many("batch_norm", operands, {}, {eps_});
     if (!training()) return {results[0]};
-    const auto count = static_cast<double>(inputs[0].type().elements() / inputs[0].extent(1));
+    const int64_t count = inputs[0].type().elements() / inputs[0].extent(1);
     if (count < 2) {
       fail(Status::kShapeMismatch,
            "batch_norm: x is {}, but training needs more than one value a channel",
@@ -85,7 +86,7 @@ class BatchNorm final : public Layer {
       recording.assign(running, recording.read(running) * (1 - momentum_) + step);
     };
     blend(mean_, results[1], 1);
-    blend(variance_, results[2], count / (count - 1));
+    blend(variance_, results[2], static_cast<double>(count) / static_cast<double>(count - 1));
     recording.assign(batches_, recording.read(batches_) + 1);
     return {results[0]};
   }

@@ -32,7 +32,7 @@ void Layer::set_training(bool training) {
   for (const auto& [name, child] : children_) child->set_training(training);
 }
 
-void Layer::set_frozen(std::string_view name, bool frozen) {
+void Layer::set_frozen(std::string_view name, bool frozen) const {
   bool found = name.empty();
   for (const auto& [full_name, weight] : weights()) {
     const bool inside =

@@ -42,7 +42,7 @@ class Layer {
   NamedWeights weights() const;
   void set_training(bool training);
   // Throws Error if the name matches nothing.
-  void set_frozen(std::string_view name, bool frozen);
+  void set_frozen(std::string_view name, bool frozen) const;
   const TypedTensor& add_weight(std::string name, TypedTensor tensor, bool is_parameter = true);
 
  protected:

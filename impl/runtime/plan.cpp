@@ -51,7 +51,10 @@ void BoundPlan::run(bool poison, std::span<int64_t> kernel_times) {
     fail(Status::kOutOfRange, "instruction {} ({}): index {} is out of range for an extent of {}",
          fault->instruction, plan_->op_names[fault->instruction], fault->index, fault->limit);
   }
-  if (!poison && !exposes_zeros) return;
+  if (poison || exposes_zeros) fill_known_zeros(poison);
+}
+
+void BoundPlan::fill_known_zeros(bool poison) {
   constexpr uint8_t kNanBytes = 0xFF;
   for (Buffer* const buffer : buffers_) {
     if (buffer == nullptr || !buffer->known_zero) continue;

@@ -44,6 +44,8 @@ class BoundPlan {
   void run(bool poison, std::span<int64_t> kernel_times);
 
  private:
+  // Stores them where the caller can see the memory, and with `poison` stores NaN elsewhere.
+  void fill_known_zeros(bool poison);
   std::shared_ptr<const Plan> plan_;
   std::vector<int32_t> scalars_;
   // Each by slot.

@@ -32,7 +32,7 @@ Arrays normalize_rows(Builder& builder, const ArrayUse& use) {
   Arrays operands{builder.rows(x, x.dtype), builder.rows(use.in[1], x.dtype),
                   builder.scalar(x.dtype, use.floats[0])};
   if (kCentred) operands.push_back(builder.rows(use.in[2], x.dtype));
-  Type statistic = x;
+  Type statistic = x.type();
   statistic.shape.back() = 1;
   Arrays results{builder.temporary(x), builder.temporary(statistic)};
   if (kCentred) results.push_back(builder.temporary(statistic));

@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "array/graph.h"
 #include "array/ops/families.h"
 #include "base/error.h"
@@ -53,7 +55,7 @@ Values dropout(Graph& graph, const ValueUse& use) {
   const Value& x = use.in[0];
   expect_kind(x.dtype(), kReals);
   const double rate = use.floats[0];
-  if (!(rate >= 0 && rate <= 1))
+  if (std::isnan(rate) || rate < 0 || rate > 1)
     fail(Status::kOutOfRange, "the dropout rate is {} but must be from 0 to 1", rate);
   if (rate == 0) return {x};
   return {call("drop_below",

@@ -93,7 +93,7 @@ Arrays widen(Builder& builder, const ArrayUse& use) {
   const auto axis = static_cast<int>(use.ints[0]);
   const int64_t first = use.ints[1];
   const int64_t step = use.ints[3];
-  Type type = x;
+  Type type = x.type();
   type.shape[axis] = use.ints[2];
   const Array y = builder.temporary(type);
   const Array filler = builder.constant(x.dtype, use.floats[0]);
@@ -164,7 +164,7 @@ Values pad(Graph& /*graph*/, const ValueUse& use) {
 }
 
 Arrays concat(Builder& builder, const ArrayUse& use) {
-  Type type = use.in[0];
+  Type type = use.in[0].type();
   const int axis = normal_axis(use.ints[0], type.rank());
   int64_t total = 0;
   for (const Array& x : use.in) {

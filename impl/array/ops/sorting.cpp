@@ -26,7 +26,7 @@ Value sort_gradient(const Backward& use, size_t /*input*/) {
 
 Arrays first_indices(Builder& builder, const ArrayUse& use) {
   const auto axis = static_cast<int>(use.ints[0]);
-  Type type = use.in[0].moved(axis, -1);
+  Type type = use.in[0].moved(axis, -1).type();
   const Array rows = sortable_rows(builder, use.in[0].moved(axis, -1));
   type.dtype = DType::kInt64;
   type.shape.back() = use.ints[2];

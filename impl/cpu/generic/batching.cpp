@@ -5,10 +5,31 @@
 
 namespace capstan::cpu {
 
+namespace {
+
+using Views = std::array<View, Node::kMaxOperands>;
+
+// Sets the offsets for one index of the batch. True if an earlier index has written the same
+// output.
+bool move_to(int32_t index, const Call& call, Views& views) {
+  const Extras& extras = *call.extras;
+  bool repeats = false;
+  for (int i = 0; i < extras.operand_count; ++i) views[i].offset = call.views[i].offset;
+  for (auto axis = extras.batch.axes.rbegin(); axis != extras.batch.axes.rend(); ++axis) {
+    const int32_t position = index % axis->extent;
+    index /= axis->extent;
+    repeats = repeats || (position > 0 && axis->strides[call.input_count] == 0);
+    for (int i = 0; i < extras.operand_count; ++i) views[i].offset += position * axis->strides[i];
+  }
+  return repeats;
+}
+
+}  // namespace
+
 void run_batched(const Call& call, const Context& context, int32_t begin, int32_t end) {
   const Extras& extras = *call.extras;
   const bool cuts_batch = call.axis == kBatchAxis;
-  std::array<View, Node::kMaxOperands> views;
+  Views views;
   std::copy_n(call.views, extras.operand_count, views.begin());
   Call single = call;
   single.views = views.data();
@@ -20,15 +41,7 @@ void run_batched(const Call& call, const Context& context, int32_t begin, int32_
   const Batch::Axis& innermost = extras.batch.axes.back();
   for (int32_t index = cuts_batch ? begin : 0; index < stop;) {
     // The offsets are worked out afresh for each run along the innermost axis.
-    bool adds = false;
-    for (int i = 0; i < extras.operand_count; ++i) views[i].offset = call.views[i].offset;
-    int32_t rest = index;
-    for (auto axis = extras.batch.axes.rbegin(); axis != extras.batch.axes.rend();
-         rest /= axis++->extent) {
-      const int32_t position = rest % axis->extent;
-      adds = adds || (position > 0 && axis->strides[call.input_count] == 0);
-      for (int i = 0; i < extras.operand_count; ++i) views[i].offset += position * axis->strides[i];
-    }
+    bool adds = move_to(index, call, views);
     const int32_t run_end =
         index + std::min(innermost.extent - index % innermost.extent, stop - index);
     while (true) {

@@ -118,6 +118,14 @@ class Stage {
   Context context_;
 };
 
+// As one long row, if the call's layout allows.
+Grid map_operand(const Call& call, const Context& context, int operand, Index begin, Index end) {
+  const Grid grid = Grid::of(call, context, operand, begin, end);
+  if (call.layout == Layout::kStrided) return grid;
+  return {grid.data, 1, grid.rows * grid.cols, 0, call.views[operand].is_dense() ? 1 : 0,
+          grid.dtype};
+}
+
 // Combines the rows of x into the one of y. Short rows are taken several at a time, a number that
 // depends on `width`, the whole operand's, and so not on how it is cut.
 void fold_down(Stage& stage, const Grid& x, const Grid& y, Index width) {
@@ -143,9 +151,7 @@ void staged_map(const Call& call, const Context& context, int32_t begin, int32_t
   const int count = call.input_count;
   std::array<Grid, Node::kMaxOperands> grids;
   for (int i = 0; i <= count; ++i) {
-    Grid& grid = grids[i] = Grid::of(call, context, i, begin, end);
-    if (call.layout == Layout::kStrided) continue;
-    grid = {grid.data, 1, grid.rows * grid.cols, 0, call.views[i].is_dense() ? 1 : 0, grid.dtype};
+    grids[i] = map_operand(call, context, i, begin, end);
   }
   const Grid& y = grids[count];
   const bool copies = call.extras->dense == nullptr;
@@ -191,7 +197,7 @@ void fold_rows(const Call& call, const Context& context, int32_t begin, int32_t 
   const Grid x = Grid::of(call, context, 0, begin, end);
   const Grid y = Grid::of(call, context, 1, begin, end).transposed();
   if (x.cols < 4 * kFew) return fold_down(stage, x.transposed(), y, kStaged);
-  const Index run = std::min<Index>(kRun, std::bit_floor(static_cast<size_t>(x.cols)));
+  const Index run = std::min(kRun, static_cast<Index>(std::bit_floor(static_cast<size_t>(x.cols))));
   for (Index top = 0; top < x.rows; top += kRun) {
     const Grid few{stage.buffer(2),   std::min(kRun, x.rows - top), kFew, kFew, 1,
                    call.extras->dtype};

@@ -30,8 +30,8 @@ constexpr Index kLineReals = 64 / sizeof(Real);
 constexpr bool kIsAvx512 = kLanes == kLineReals;
 constexpr bool kHasMaskedMemory = HWY_ARCH_X86 && 2 * kLanes >= kLineReals;
 constexpr bool kHas32Registers = kIsAvx512 || HWY_ARCH_ARM;
-constexpr Real kInfinity = __builtin_inff();
-constexpr Real kNan = __builtin_nanf("");
+constexpr Real kInfinity = static_cast<Real>(__builtin_inf());
+constexpr Real kNan = static_cast<Real>(__builtin_nan(""));
 
 #if HWY_TARGET == HWY_EMU128
 #define CAPSTAN_UNROLL  // emulated vectors gain nothing from it, and are slow to compile

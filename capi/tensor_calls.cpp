@@ -1,10 +1,25 @@
 // The entry points for typed tensors.
 #include <algorithm>
 #include <cstdint>
+#include <memory>
+#include <span>
 #include <utility>
 
+#include "array/type.h"
+#include "backend/backend.h"
+#include "base/dtype.h"
+#include "base/error.h"
+#include "base/sizes.h"
+#include "base/text.h"
+#include "boundary.h"
 #include "capstan_tensor.h"
+#include "client.h"
 #include "entry.h"
+#include "graph/session.h"
+#include "ir/shape.h"
+#include "registry.h"
+#include "runtime/executor.h"
+#include "runtime/tensor_store.h"
 
 namespace capstan {
 namespace {

@@ -1,11 +1,25 @@
 // The entry points for archives and checkpoints.
+#include <algorithm>
 #include <cstdint>
+#include <map>
+#include <memory>
 #include <nlohmann/json.hpp>
+#include <nlohmann/json_fwd.hpp>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
+#include "base/error.h"
+#include "base/text.h"
 #include "capstan_model.h"
+#include "client.h"
 #include "entry.h"
+#include "graph/archive.h"
+#include "graph/optimizer.h"
+#include "graph/session.h"
+#include "io/file.h"
+#include "io/safetensors.h"
 
 namespace capstan {
 namespace {

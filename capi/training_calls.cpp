@@ -1,9 +1,20 @@
 // The entry points for optimisers and the fit loop.
 #include <cstdint>
+#include <exception>
 #include <memory>
 
+#include "array/array_op.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "boundary.h"
+#include "capstan.h"
 #include "capstan_model.h"
+#include "client.h"
 #include "entry.h"
+#include "graph/fit.h"
+#include "graph/optimizer.h"
+#include "graph/recording.h"
+#include "registry.h"
 
 namespace capstan {
 namespace {

@@ -1,13 +1,30 @@
 // The entry points for typed ops and the tapes that record them.
+// IWYU pragma: no_include <ext/alloc_traits.h>
+#include <algorithm>
+#include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <nlohmann/json.hpp>
-#include <utility>
+#include <nlohmann/json_fwd.hpp>
+#include <optional>
+#include <span>
+#include <string>
 #include <vector>
 
+#include "array/array_op.h"
+#include "array/graph.h"
+#include "array/value.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "boundary.h"
 #include "capstan_tensor.h"
+#include "client.h"
 #include "entry.h"
 #include "graph/autodiff.h"
+#include "graph/recording.h"
+#include "graph/session.h"
+#include "registry.h"
 
 namespace capstan {
 namespace {
@@ -93,7 +110,9 @@ int32_t capstan_describe_ops(char** json) {
 
 int32_t capstan_tape_create(int64_t executor, int64_t* tape) {
   return create("capstan_tape_create", executor, tape, [](Client& client) {
-    return Tape{std::make_unique<Recording>(client.session()), {}};
+    Tape made;
+    made.recording = std::make_unique<Recording>(client.session());
+    return made;
   });
 }
 

@@ -1,14 +1,24 @@
 // The entry points for layers.
-#include "graph/layers.h"
-
+#include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "array/array_op.h"
+#include "array/type.h"
+#include "array/value.h"
+#include "base/dtype.h"
+#include "base/error.h"
 #include "capstan_model.h"
 #include "capstan_tensor.h"
+#include "client.h"
 #include "entry.h"
+#include "graph/archive.h"
+#include "graph/layers.h"
+#include "graph/recording.h"
+#include "graph/session.h"
 
 namespace capstan {
 namespace {
