@@ -1,6 +1,7 @@
 // The entry points for layers.
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string>
 #include <utility>
@@ -16,6 +17,7 @@
 #include "client.h"
 #include "entry.h"
 #include "graph/archive.h"
+#include "graph/layer.h"
 #include "graph/layers.h"
 #include "graph/recording.h"
 #include "graph/session.h"

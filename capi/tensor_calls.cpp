@@ -10,7 +10,6 @@
 #include "base/dtype.h"
 #include "base/error.h"
 #include "base/sizes.h"
-#include "base/text.h"
 #include "boundary.h"
 #include "capstan_tensor.h"
 #include "client.h"

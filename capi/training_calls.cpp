@@ -4,8 +4,8 @@
 #include <memory>
 
 #include "array/array_op.h"
+#include "base/dtype.h"
 #include "base/error.h"
-#include "base/text.h"
 #include "boundary.h"
 #include "capstan.h"
 #include "capstan_model.h"
