@@ -104,13 +104,14 @@ if(CAPSTAN_SANITIZE MATCHES "address|thread")
   list(APPEND python_environment LD_PRELOAD=${runtimes} ASAN_OPTIONS=detect_leaks=0
        TSAN_OPTIONS=halt_on_error=1)
 endif()
+if(CAPSTAN_SANITIZE MATCHES "thread")
+  set(array_selection -k "thread or recorded_matches_eager")
+endif()
 foreach(folder IN ITEMS array model)
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder})
-    # Capturing at the level of descriptors would swallow a sanitizer's report.
-    add_test(NAME ${folder} COMMAND ${CAPSTAN_TEST_PYTHON} -B -m pytest -q --capture=sys ${folder}
-             WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
-    set_tests_properties(${folder} PROPERTIES ENVIRONMENT "${python_environment}")
-  endif()
+  # Capturing at the level of descriptors would swallow a sanitizer's report.
+  add_test(NAME ${folder} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+    COMMAND ${CAPSTAN_TEST_PYTHON} -B -m pytest -q --capture=sys ${folder} ${${folder}_selection})
+  set_tests_properties(${folder} PROPERTIES ENVIRONMENT "${python_environment}")
 endforeach()
 
 get_filename_component(conformance ${PROJECT_SOURCE_DIR}/../shared/conformance ABSOLUTE)

@@ -133,16 +133,20 @@ def test_no_input_gradient_for_the_first_convolution(executor):
     assert counts == [1, 2]
 
 
-def test_dead_and_repeated_ops_and_views_cost_nothing(executor):
+def test_dead_ops_and_views_cost_nothing(executor):
     x, tape = executor.tensor(np.ones((4, 6), np.float32)), executor.tape()
     tape.apply("log", x)
     assert kernels(tape) == []
-    powers = []
-    for _ in range(2):
-        view = tape.apply("slice", tape.apply("reshape", x, shape=[6, 4]), bounds=[1, 3, 1])
-        powers.append(tape.apply("exp", view))
-    tape.keep(tape.apply("add", *powers))
-    assert kernels(tape) == ["Map(Exp)", "Map(Add)"]
+    view = tape.apply("slice", tape.apply("reshape", x, shape=[6, 4]), bounds=[1, 3, 1])
+    tape.keep(tape.apply("exp", view))
+    assert kernels(tape) == ["Map(Exp)"]
+
+
+def test_equal_values_have_gradients_of_their_own(executor):
+    x, tape = executor.tensor(2.0), executor.tape()
+    first, second = (tape.apply("positive", x) for _ in range(2))
+    gradients = tape.gradients(tape.apply("subtract", first, second), [first, second, x])
+    assert run(tape, [tape.keep(g) for g in gradients]) == [1, -1, 0]
 
 
 def test_gradients_need_one_real_loss_and_real_inputs(executor):

@@ -23,6 +23,10 @@ class Input:
     high: float = 2
     large_high: float | None = None  # for indices, whose range grows with the table
 
+    @property
+    def label(self) -> str:
+        return "x".join(map(str, self.large))
+
     def make(self, size: str, rng: np.random.Generator) -> NDArray[Any]:
         high = self.large_high if size == "large" and self.large_high else self.high
         values = rng.uniform(self.low, high, self.large if size == "large" else self.small)
@@ -71,9 +75,10 @@ def network(name: str, **options: Any) -> Peer:
     return lambda torch, *inputs: getattr(torch.nn.functional, name)(*inputs, **options)
 
 
-def pointwise(op: str, *inputs: Input, peer: str = "", detail: str = "") -> OpWorkload:
-    call = function(peer or op)
-    return OpWorkload(op, detail_of(inputs[-1], detail), list(inputs), call, call)
+def pointwise(op: str, *inputs: Input, torch: str = "", detail: str = "") -> OpWorkload:
+    return OpWorkload(
+        op, detail_of(inputs[-1], detail), list(inputs), function(op), function(torch or op)
+    )
 
 
 def cast(source: str, dtype: str) -> OpWorkload:
@@ -91,7 +96,7 @@ def reduction(op: str, x: Input, *axes: int, peer: str = "", **options: Any) -> 
     along = [axes[0] if len(axes) == 1 else axes] if axes else []
     return OpWorkload(
         op,
-        detail_of(x, f"over {','.join(map(str, axes)) or 'all'} of {len(x.small)}"),
+        detail_of(x, f"over {','.join(map(str, axes)) or 'all'} of {x.label}"),
         [x],
         lambda numpy, a: getattr(numpy, op)(a, *along),
         lambda torch, a: getattr(torch, peer or op)(a, *along, **options),
@@ -103,7 +108,7 @@ def along(op: str, x: Input, axis: int, numpy: Peer, torch: Peer, **attributes: 
     """The peers also get the axis."""
     return OpWorkload(
         op,
-        detail_of(x, f"along {axis} of {len(x.small)}"),
+        detail_of(x, f"along {axis} of {x.label}"),
         [x],
         lambda module, a: numpy(module, a, axis),
         lambda module, a: torch(module, a, axis),
@@ -133,7 +138,7 @@ def take(x: Input, axis: int) -> OpWorkload:
     count, limit = x.large[axis], x.small[axis]
     return OpWorkload(
         "take",
-        f"along {axis} of {len(x.small)}",
+        f"along {axis} of {x.label}",
         [x, ids((limit,), (count,), limit, count)],
         lambda _, a, places: a.take(places, axis),
         lambda _, a, places: a.index_select(axis, places),
@@ -150,7 +155,7 @@ def add_at(numpy: Any, x: Any, places: Any, updates: Any) -> Any:
 def scatter(x: Input) -> OpWorkload:
     return OpWorkload(
         "scatter_add",
-        f"along 0 of {len(x.small)}",
+        f"along 0 of {x.label}",
         [x, ids(x.small[:1], x.large[:1], x.small[0], x.large[0]), x],
         add_at,
         lambda _, a, places, updates: a.index_add(0, places, updates),
@@ -278,7 +283,7 @@ FAMILIES: dict[str, list[OpWorkload]] = {
     ],
     "comparison": [
         *(pointwise("less", x, x) for x in (VECTOR, DOUBLES)),
-        pointwise("equal", INTEGERS, INTEGERS),
+        pointwise("equal", INTEGERS, INTEGERS, torch="eq"),
         pointwise("isnan", VECTOR),
         pointwise("logical_and", FLAGS, FLAGS),
         pointwise("where", FLAGS, VECTOR, VECTOR),
@@ -510,9 +515,10 @@ FAMILIES: dict[str, list[OpWorkload]] = {
     ],
 }
 RANDOM_FAMILIES = ("random", "dropout")
-# By names such as "reduction/sum over 0 of 2".
+# By names such as "reduction/sum over 0 of 2001x2001".
 WORKLOADS = {
     f"{family}/{workload.op} {workload.detail}".strip(): workload
     for family, workloads in FAMILIES.items()
     for workload in workloads
 }
+assert len(WORKLOADS) == sum(map(len, FAMILIES.values())), "two workloads share a name"
