@@ -19,9 +19,6 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-// More than this goes back to the system after a run, unless a recorded tape will want it again.
-constexpr size_t kKeptTemporaryBytes = 16 << 20;
-
 Layout layout_of(const Node& node, const Split& split) {
   if (split.axis == 1 && node.output().rows > 1) return Layout::kStrided;
   if (std::ranges::all_of(node.operands(), &View::is_dense)) return Layout::kDense;
@@ -40,7 +37,8 @@ class CpuExecutable final : public Executable {
         threads_(schedule.threads),
         alone_ns_(schedule.alone_ns),
         flushes_(!program.keeps_denormals),
-        is_replayed_(program.is_replayed) {
+        is_replayed_(program.is_replayed),
+        kept_bytes_(program.kept_bytes) {
     size_t view_count = 0;
     for (const Node& node : program.nodes) view_count += node.operand_count;
     views_.reserve(view_count);  // calls point into it
@@ -81,7 +79,7 @@ class CpuExecutable final : public Executable {
     } else {
       run_the_faster_way(frame);
     }
-    if (machine_.temporaries.bytes() > kKeptTemporaryBytes && machine_.replayed_plans == 0) {
+    if (machine_.temporaries.bytes() > kept_bytes_ && machine_.replayed_plans == 0) {
       machine_.temporaries = HostMemory();
     }
     const Call* const faulty = fault_.call.load();
@@ -232,6 +230,7 @@ class CpuExecutable final : public Executable {
   double alone_ns_;
   bool flushes_;
   bool is_replayed_;
+  size_t kept_bytes_;
   mutable Fault fault_;
 };
 

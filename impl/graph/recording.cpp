@@ -34,7 +34,8 @@ void Recording::assign(const TypedTensor& tensor, const Value& value) {
 }
 
 TypedTensor Recording::keep(const Value& value) {
-  TypedTensor tensor = replayed_ ? session_.zeros(value.type()) : session_.allocate(value.type());
+  TypedTensor tensor =
+      replayed_ ? session_.zeros(value.type()) : session_.allocate_result(value.type());
   assign(tensor, value);
   return tensor;
 }

@@ -50,6 +50,32 @@ TypedTensor Session::allocate(const Type& type) {
   return {type, executor_.allocate(type.bytes())};
 }
 
+// The system takes several times as long to hand over fresh pages as an op takes to fill them.
+TypedTensor Session::allocate_result(const Type& type) {
+  constexpr size_t kSmallest = 1 << 20;
+  constexpr size_t kMostBytes = 128 << 20;
+  constexpr size_t kMostBuffers = 4;
+  check_limits(type.shape);
+  const size_t bytes = type.bytes();
+  if (bytes < kSmallest || bytes > kMostBytes) return allocate(type);
+  const auto is_free = [](const std::shared_ptr<Buffer>& buffer) {
+    return buffer.use_count() == 1;
+  };
+  for (const std::shared_ptr<Buffer>& buffer : recent_results_) {
+    if (is_free(buffer) && buffer->bytes() == bytes && !buffer->exposed) return {type, buffer};
+  }
+  std::erase_if(recent_results_, is_free);
+  TypedTensor result = allocate(type);
+  recent_results_.push_back(result.buffer);
+  size_t total = 0;
+  for (const std::shared_ptr<Buffer>& buffer : recent_results_) total += buffer->bytes();
+  while (total > kMostBytes || recent_results_.size() > kMostBuffers) {
+    total -= recent_results_.front()->bytes();
+    recent_results_.erase(recent_results_.begin());
+  }
+  return result;
+}
+
 TypedTensor Session::zeros(const Type& type) {
   TypedTensor result = allocate(type);
   result.buffer->known_zero = true;
@@ -99,7 +125,7 @@ std::vector<TypedTensor> Session::apply(const ArrayOp& op,
   if (known->draws) known->bound.bind(slot++, generator_.buffer.get());
   std::vector<TypedTensor> results;
   for (const Type& type : known->results)
-    known->bound.bind(slot++, results.emplace_back(allocate(type)).buffer.get());
+    known->bound.bind(slot++, results.emplace_back(allocate_result(type)).buffer.get());
   executor_.run(known->bound);
   return results;
 }
@@ -142,6 +168,7 @@ std::shared_ptr<const Plan> Session::compile_afresh(Graph& graph,
   if (generator.start.present()) assignments.push_back({generator.start, generator.now});
   Program program = lower_graph(graph, assignments);
   program.is_replayed = replayed;
+  program.kept_bytes = 128 << 20;  // as for results
   std::vector<std::string_view> op_names;
   for (const Graph::Step& step : graph.steps()) op_names.push_back(step.origin->name);
   op_names.emplace_back("assign");

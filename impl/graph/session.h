@@ -27,6 +27,8 @@ class Session {
 
   // Its contents are unspecified.
   TypedTensor allocate(const Type& type);
+  // The same, but perhaps in the memory of an earlier result that has been freed.
+  TypedTensor allocate_result(const Type& type);
   TypedTensor zeros(const Type& type);
   TypedTensor tensor(const Type& type, const void* data);
   TypedTensor copy(const TypedTensor& x, DType dtype);
@@ -64,6 +66,7 @@ class Session {
                                              bool replayed);
 
   Executor& executor_;
+  std::vector<std::shared_ptr<Buffer>> recent_results_;  // oldest first
   TypedTensor generator_;
   Recent<EagerOp> eager_ops_;
   Recent<KnownGraph> graphs_;

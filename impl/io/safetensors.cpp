@@ -91,9 +91,10 @@ std::pair<Json, uint64_t> read_header(const ByteSource& source) {
 
 Metadata read_metadata(const Json& entry) {
   if (entry.is_null()) return {};
-  if (!entry.is_object() || !std::all_of(entry.begin(), entry.end(),
-                                         [](const Json& value) { return value.is_string(); })) {
-    damaged("{} is not an object of strings", kMetadataKey);
+  if (!entry.is_object()) damaged("{} is not an object", kMetadataKey);
+  for (const auto& item : entry.items()) {
+    if (!item.value().is_string())
+      damaged("{} has {}, which is not a string", kMetadataKey, quote(item.key()));
   }
   return entry.get<Metadata>();
 }
@@ -137,7 +138,8 @@ TensorRecord read_record(const std::string& name, const Json& entry, uint64_t st
   if (range.size() != 2 || range[1] < range[0])
     damaged("its data_offsets are not a start and an end");
   if (std::cmp_not_equal(bytes_of(tensor), range[1] - range[0])) {
-    damaged("its shape and dtype do not match the {} bytes of its data_offsets",
+    damaged("its shape and dtype take {} bytes, which do not match the {} of its data_offsets",
+            bytes_of(tensor) == UINT64_MAX ? "too many" : text("{}", bytes_of(tensor)),
             range[1] - range[0]);
   }
   tensor.offset = start + static_cast<uint64_t>(range[0]);

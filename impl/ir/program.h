@@ -107,7 +107,8 @@ class Program {
   std::vector<Batch> batches;
   std::vector<int32_t> scalars;  // slot 0's bits, with zeros for the parameters
   bool keeps_denormals = false;
-  bool is_replayed = false;  // so its temporaries are worth keeping, however large
+  size_t kept_bytes = 16 << 20;  // of temporaries, beyond which they are freed after a run
+  bool is_replayed = false;      // so its temporaries are worth keeping, however large
 
  private:
   int32_t first_temporary_;
