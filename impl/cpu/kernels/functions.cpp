@@ -53,7 +53,7 @@ V positive_power(Tag tag, V x, V e, Mask& hard) {
     const V scaled = e * logarithm;
     const V lost = fma(e, fma(x, exp(-logarithm), -1), fma(e, logarithm, -scaled));
     const Mask extreme = max(abs(scaled), abs(logarithm)) > 700;
-    hard = hn::Or(hard, hn::Or(extreme, abs(e) > (HWY_NATIVE_FMA ? 4 : 0)));
+    hard = hn::Or(hard, hn::Or(extreme, abs(e) > (HWY_NATIVE_FMA ? 1 : 0)));
     const V result = exp(scaled);
     return fma(result, lost, result);
   }
