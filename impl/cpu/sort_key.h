@@ -15,22 +15,23 @@ struct SortKey {
   static constexpr Word kLast = static_cast<Word>(~Word{0});
   static constexpr bool kIsReal = std::is_floating_point_v<T>;
 
-  __attribute__((always_inline)) static bool is_nan(T value) {
-    if constexpr (kIsReal) return __builtin_isnan(value);
-    return false;
+  // Every bit for NaN, or none. Branches here would keep the loops from being vectorised.
+  __attribute__((always_inline)) static Word nan_bits(T value) {
+    if constexpr (kIsReal) return -static_cast<Word>(__builtin_isnan(value));
+    return 0;
   }
 
   // Keeps the two zeros apart, so that value() can undo it.
   __attribute__((always_inline)) static Word exact(T value) {
     const auto bits = __builtin_bit_cast(Word, value);
     if constexpr (!kIsReal) return std::is_signed_v<T> ? bits ^ kSign : bits;
-    return is_nan(value) ? kLast : bits ^ ((bits & kSign) != 0 ? kLast : kSign);
+    return (bits ^ (-(bits >> (8 * sizeof(T) - 1)) | kSign)) | nan_bits(value);
   }
 
   // Makes them equal.
   __attribute__((always_inline)) static Word of(T value) {
     const Word key = exact(value);
-    return kIsReal && key == kSign - 1 ? kSign : key;
+    return key + static_cast<Word>(kIsReal && key == kSign - 1);
   }
 
   __attribute__((always_inline)) static T value(Word key) {

@@ -11,15 +11,16 @@ Index find_in_row(const T* x, Index count, bool largest) {
   using Word = typename Key::Word;
   constexpr Index kBlock = 256;
   const Word flip = largest ? 0 : Key::kLast;
-  const auto key = [&](Index i) -> Word {
-    return Key::is_nan(x[i]) ? Key::kLast : Key::of(x[i]) ^ flip;
-  };
+  const auto key = [&](Index i) -> Word { return (Key::of(x[i]) ^ flip) | Key::nan_bits(x[i]); };
   Word best = 0;
   Index found = 0;
   for (Index first = 0; first < count; first += kBlock) {
     const Index end = first + kBlock < count ? first + kBlock : count;
     Word top = 0;
-    for (Index i = first; i < end; ++i) top = key(i) > top ? key(i) : top;
+    for (Index i = first; i < end; ++i) {
+      const Word here = key(i);
+      top = here > top ? here : top;
+    }
     if (top > best) found = first;
     if (top > best) best = top;
   }
