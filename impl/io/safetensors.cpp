@@ -138,9 +138,10 @@ TensorRecord read_record(const std::string& name, const Json& entry, uint64_t st
   if (range.size() != 2 || range[1] < range[0])
     damaged("its data_offsets are not a start and an end");
   if (std::cmp_not_equal(bytes_of(tensor), range[1] - range[0])) {
-    damaged("its shape and dtype take {} bytes, which do not match the {} of its data_offsets",
-            bytes_of(tensor) == UINT64_MAX ? "too many" : text("{}", bytes_of(tensor)),
-            range[1] - range[0]);
+    damaged(
+        "its shape and dtype take {} bytes, which do not match the {} bytes of its data_offsets",
+        bytes_of(tensor) == UINT64_MAX ? "too many" : text("{}", bytes_of(tensor)),
+        range[1] - range[0]);
   }
   tensor.offset = start + static_cast<uint64_t>(range[0]);
   return tensor;
