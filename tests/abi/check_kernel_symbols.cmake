@@ -13,6 +13,10 @@ endif()
 
 string(REGEX MATCHALL "[^\n ]+ [WVu] " strays "${symbols}")
 list(FILTER strays EXCLUDE REGEX "^${own}")
+# Highway's emulated vectors have a namespace of their own, which only the baseline compiles.
+if("${TARGET}" MATCHES "^baseline")
+  list(FILTER strays EXCLUDE REGEX "^_ZN3hwy8N_EMU128")
+endif()
 if(strays)
   list(REMOVE_DUPLICATES strays)
   list(JOIN strays "\n  " strays)
