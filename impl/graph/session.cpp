@@ -9,6 +9,9 @@
 namespace capstan {
 namespace {
 
+// The most that is kept for reuse: of results, and again of scratch.
+constexpr size_t kKeptBytes = 128 << 20;
+
 Dims structure_of(Graph& graph, std::span<const Assignment> assignments) {
   Dims key{std::ssize(graph.leaves()), std::ssize(assignments), graph.generator().start.id,
            graph.generator().now.id};
@@ -53,11 +56,10 @@ TypedTensor Session::allocate(const Type& type) {
 // The system takes several times as long to hand over fresh pages as an op takes to fill them.
 TypedTensor Session::allocate_result(const Type& type) {
   constexpr size_t kSmallest = 1 << 20;
-  constexpr size_t kMostBytes = 128 << 20;
   constexpr size_t kMostBuffers = 4;
   check_limits(type.shape);
   const size_t bytes = type.bytes();
-  if (bytes < kSmallest || bytes > kMostBytes) return allocate(type);
+  if (bytes < kSmallest || bytes > kKeptBytes) return allocate(type);
   const auto is_free = [](const std::shared_ptr<Buffer>& buffer) {
     return buffer.use_count() == 1;
   };
@@ -69,7 +71,7 @@ TypedTensor Session::allocate_result(const Type& type) {
   recent_results_.push_back(result.buffer);
   size_t total = 0;
   for (const std::shared_ptr<Buffer>& buffer : recent_results_) total += buffer->bytes();
-  while (total > kMostBytes || recent_results_.size() > kMostBuffers) {
+  while (total > kKeptBytes || recent_results_.size() > kMostBuffers) {
     total -= recent_results_.front()->bytes();
     recent_results_.erase(recent_results_.begin());
   }
@@ -168,7 +170,7 @@ std::shared_ptr<const Plan> Session::compile_afresh(Graph& graph,
   if (generator.start.present()) assignments.push_back({generator.start, generator.now});
   Program program = lower_graph(graph, assignments);
   program.is_replayed = replayed;
-  program.kept_bytes = 128 << 20;  // as for results
+  program.kept_bytes = kKeptBytes;
   std::vector<std::string_view> op_names;
   for (const Graph::Step& step : graph.steps()) op_names.push_back(step.origin->name);
   op_names.emplace_back("assign");
