@@ -3,6 +3,7 @@
 #include <numbers>
 #include <utility>
 
+#include "cpu/formula_kernel.h"
 #include "cpu/generic/generic.h"
 
 namespace capstan::cpu {
@@ -95,15 +96,12 @@ Kernel map_of(DType dtype, std::index_sequence<kInput...> /*inputs*/) {
   return nullptr;
 }
 
-template <class... Formulas>
-Kernel choose(formula::List<Formulas...> /*all*/, Formula formula, DType dtype) {
-  const Kernel kernels[] = {
-      map_of<Formulas>(dtype, std::make_index_sequence<formula::kArity<Formulas>>())...};
-  return kernels[static_cast<size_t>(formula)];
-}
-
 }  // namespace
 
-Kernel complex_map(Formula formula, DType dtype) { return choose(formula::All{}, formula, dtype); }
+Kernel complex_map(Formula formula, DType dtype) {
+  return formula_kernel(formula::All{}, formula, [dtype]<class F>(F /*formula*/, auto inputs) {
+    return map_of<F>(dtype, inputs);
+  });
+}
 
 }  // namespace capstan::cpu

@@ -1,6 +1,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "cpu/formula_kernel.h"
 #include "cpu/loops/loops.h"
 
 namespace capstan::cpu::CAPSTAN_TARGET {
@@ -77,13 +78,6 @@ Kernel map_of(DType dtype, std::index_sequence<kInput...> /*inputs*/) {
   return nullptr;
 }
 
-template <class... Formulas>
-Kernel choose(formula::List<Formulas...> /*all*/, Formula formula, DType dtype) {
-  const Kernel kernels[] = {
-      map_of<Formulas>(dtype, std::make_index_sequence<formula::kArity<Formulas>>())...};
-  return kernels[static_cast<size_t>(formula)];
-}
-
 // Rows [begin, end) of a product of row-major factors.
 template <class T>
 void multiply(const Call& call, const Context& context, int32_t begin, int32_t end) {
@@ -103,7 +97,11 @@ void multiply(const Call& call, const Context& context, int32_t begin, int32_t e
 
 }  // namespace
 
-Kernel integer_map(Formula formula, DType dtype) { return choose(formula::All{}, formula, dtype); }
+Kernel integer_map(Formula formula, DType dtype) {
+  return formula_kernel(formula::All{}, formula, [dtype]<class F>(F /*formula*/, auto inputs) {
+    return map_of<F>(dtype, inputs);
+  });
+}
 
 Kernel integer_product(DType dtype) {
   return dtype == DType::kInt32 ? multiply<uint32_t> : multiply<uint64_t>;
