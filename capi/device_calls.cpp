@@ -39,8 +39,10 @@ char* export_json(const Json& json) {
 
 std::vector<capstan_backend_device> start_backend(const char* backend) {
   expect_pointer(backend, "backend");
-  if (const std::string_view name = checked_name(backend); name != "cpu")
-    return device::load_plugin(name).start();
+  if (const std::string_view name = checked_name(backend); name != "cpu") {
+    device::Plugin& plugin = device::load_plugin(name);
+    return plugin.has_devices() ? plugin.start() : std::vector<capstan_backend_device>();
+  }
   return {{.name = "cpu",
            .memory_bytes = physical_memory_bytes(),
            .kind = CAPSTAN_DEVICE_CPU,

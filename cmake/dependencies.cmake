@@ -4,7 +4,7 @@ include(FetchContent)
 
 # Sets CAPSTAN_<NAME>_INCLUDE to the folder that holds `header`, which is `folder` in the release.
 function(capstan_find_headers name header repository tag folder)
-  find_path(CAPSTAN_${name}_INCLUDE ${header})
+  find_path(CAPSTAN_${name}_INCLUDE ${header} PATH_SUFFIXES eigen3)
   if(CAPSTAN_${name}_INCLUDE)
     return()
   endif()
@@ -17,6 +17,7 @@ function(capstan_find_headers name header repository tag folder)
   set(CAPSTAN_${name}_INCLUDE ${source}/${folder} CACHE PATH "Where ${header} is" FORCE)
 endfunction()
 
+capstan_find_headers(EIGEN Eigen/Core https://gitlab.com/libeigen/eigen.git 3.4.0 .)
 capstan_find_headers(FMT fmt/core.h https://github.com/fmtlib/fmt.git 9.1.0 include)
 capstan_find_headers(HIGHWAY hwy/highway.h https://github.com/google/highway.git 1.0.3 .)
 capstan_find_headers(JSON nlohmann/json.hpp https://github.com/nlohmann/json.git v3.11.2 include)

@@ -2,12 +2,29 @@ include(../cmake/dependencies.cmake)
 find_package(Threads REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS */*.cpp array/ops/*.cpp cpu/generic/*.cpp)
-list(FILTER sources EXCLUDE REGEX "/impl/(plugin|opencl|cuda)/[^/]+$")
+list(FILTER sources EXCLUDE REGEX "/impl/(plugin|opencl|cuda|lapack)/[^/]+$")
 add_library(capstan_impl STATIC ${sources})
 capstan_enable_warnings(capstan_impl)
 target_include_directories(capstan_impl PUBLIC . ${PROJECT_SOURCE_DIR}/capi/include)
 target_include_directories(capstan_impl SYSTEM PUBLIC ${CAPSTAN_FMT_INCLUDE} ${CAPSTAN_JSON_INCLUDE})
 target_link_libraries(capstan_impl PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
+
+# Eigen is slow to compile, and several times slower with a sanitizer.
+option(CAPSTAN_SANITIZE_EIGEN "Apply CAPSTAN_SANITIZE to Eigen too" OFF)
+file(GLOB eigen_sources CONFIGURE_DEPENDS cpu/eigen/*.cpp)
+add_library(capstan_eigen OBJECT ${eigen_sources})
+capstan_enable_warnings(capstan_eigen)
+target_include_directories(capstan_eigen PRIVATE . ${PROJECT_SOURCE_DIR}/capi/include)
+target_include_directories(capstan_eigen SYSTEM PRIVATE ${CAPSTAN_EIGEN_INCLUDE})
+# A host's threads may have small stacks.
+target_compile_definitions(capstan_eigen PRIVATE EIGEN_MPL2_ONLY EIGEN_NO_DEBUG EIGEN_NO_IO
+                           EIGEN_DONT_PARALLELIZE EIGEN_STACK_ALLOCATION_LIMIT=16384)
+if(NOT CAPSTAN_SANITIZE)
+  target_compile_options(capstan_eigen PRIVATE -O2)
+elseif(NOT CAPSTAN_SANITIZE_EIGEN)
+  target_compile_options(capstan_eigen PRIVATE -fno-sanitize=all -g0)
+endif()
+target_sources(capstan_impl PRIVATE $<TARGET_OBJECTS:capstan_eigen>)
 
 # Builds a folder of cpu/ in the namespace `name`, with the given compiler flags.
 function(capstan_add_kernels name folder)
@@ -65,3 +82,4 @@ endforeach()
 add_subdirectory(plugin)
 add_subdirectory(opencl)
 add_subdirectory(cuda)
+add_subdirectory(lapack)

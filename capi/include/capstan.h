@@ -37,11 +37,16 @@
 #define CAPSTAN_ERROR_INTERNAL 9
 #define CAPSTAN_ERROR_DTYPE 10          /* a data type that the op does not take */
 #define CAPSTAN_ERROR_IO 11             /* a file could not be read or written */
-#define CAPSTAN_ERROR_MALFORMED_FILE 12 /* a damaged safetensors file */
+#define CAPSTAN_ERROR_MALFORMED_FILE 12 /* a damaged safetensors or Matrix Market file */
 #define CAPSTAN_CANCELLED 13            /* a fit was stopped; not logged as an error */
 #define CAPSTAN_ERROR_UNAVAILABLE 14    /* a back end, a device or a feature of one is missing */
 #define CAPSTAN_ERROR_DEVICE 15         /* a device or its driver failed */
 #define CAPSTAN_ERROR_COMPILATION 16    /* a kernel's source; the message holds the build log */
+#define CAPSTAN_ERROR_SINGULAR 17 /* a matrix, to working precision */
+#define CAPSTAN_ERROR_NOT_POSITIVE_DEFINITE 18
+#define CAPSTAN_ERROR_NOT_FINITE 19 /* NaN or infinity in a factorisation or a solver */
+#define CAPSTAN_ERROR_NOT_CONVERGED 20
+#define CAPSTAN_ERROR_MALFORMED_SPARSE 21 /* arrays that describe no sparse matrix */
 
 /* Limits. Input beyond one is refused with CAPSTAN_ERROR_LIMIT_EXCEEDED. */
 #define CAPSTAN_MAX_RANK 8

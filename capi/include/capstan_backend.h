@@ -80,7 +80,10 @@ typedef struct capstan_backend_launch {
 /* Each function that returns an int32_t, except serves(), returns a status from capstan.h.
  *
  * A *context* is one executor's in-order queue of work on one device. One thread at a time uses it,
- * though not always the same one. Different contexts run side by side. */
+ * though not always the same one. Different contexts run side by side.
+ *
+ * The plug-in named "lapack" has no devices, and only last_error() and run(). Any thread may call
+ * that at any time, with a null context and one routine on the host's memory. */
 typedef struct capstan_backend {
   int32_t version;  /* CAPSTAN_BACKEND_VERSION */
   const char* name; /* lower-case letters, digits and underscores */

@@ -28,6 +28,9 @@ class Builder {
   // The nodes that follow come from this instruction.
   void begin_instruction(int32_t index) { instruction_ = index; }
 
+  // For work whose accuracy rests on the whole range of float32.
+  void keep_denormals() { program_.keeps_denormals = true; }
+
   Array temporary(const Type& type);
   Array temporary(const Type& type, const Dims& order);
   // Of rank 0.

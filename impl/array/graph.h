@@ -33,7 +33,8 @@ class Graph {
     Value now;
   };
 
-  Graph() = default;
+  // Small systems have a kernel of Capstan's own, unless the caller has ruled that provider out.
+  explicit Graph(bool solves_small_systems = true) : solves_small_systems_(solves_small_systems) {}
   Graph(const Graph&) = delete;
   Graph& operator=(const Graph&) = delete;
 
@@ -52,12 +53,14 @@ class Graph {
   const std::deque<Step>& steps() const { return steps_; }
   std::span<const Value> leaves() const { return leaves_; }
   Generator& generator() { return generator_; }
+ bool solves_small_systems() const { return solves_small_systems_; }
 
  private:
   Value add_value(const Type& type);
   Values record(const ArrayOp& op, Values inputs, Attributes attributes);
 
-  std::deque<Type> types_;
+  bool solves_small_systems_;
+ std::deque<Type> types_;
   std::deque<Step> steps_;
   Values leaves_;
   std::map<Dims, size_t> known_steps_;

@@ -36,7 +36,7 @@ class GraphLowerer {
     }
     builder_.begin_instruction(static_cast<int32_t>(needed.size()));
     store_results();
-    program_.keeps_denormals = std::ranges::any_of(arrays_, is_double_precision, &Array::dtype);
+    if (std::ranges::any_of(arrays_, is_double_precision, &Array::dtype)) builder_.keep_denormals();
     return std::move(program_);
   }
 
@@ -102,7 +102,7 @@ class GraphLowerer {
     first_use_.assign(program_.slots.size(), INT32_MAX);
     last_use_.assign(program_.slots.size(), -1);
     for (int32_t index = 0; std::cmp_less(index, program_.nodes.size()); ++index) {
-      if (program_.nodes[index].primitive == Primitive::kCheckIndices) last_check_ = index;
+      if (traits_of(program_.nodes[index].primitive).can_stop()) last_check_ = index;
       for (const View& view : program_.nodes[index].operands()) {
         first_use_[view.slot] = std::min(first_use_[view.slot], index);
         last_use_[view.slot] = index;

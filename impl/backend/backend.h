@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "backend/budget.h"
+#include "backend/providers.h"
 #include "base/error.h"
 #include "ir/program.h"
 
@@ -113,14 +114,15 @@ struct KernelInfo {
   int32_t parts;
   int32_t repeats;            // the size of its batch
   Place place = Place::kCpu;  // on a device, a group is one launch
-  std::string_view name;      // of a user kernel
+  std::string_view name;      // of a user kernel, or of the provider that does a routine on the CPU
 };
 
-// A tensor held an index that was out of range, and the run stopped there.
-struct IndexFault {
+// What stopped a run.
+struct RunFault {
   int32_t instruction;
-  int64_t index;
-  int32_t limit;
+  Failure cause;
+  int64_t value;  // the bad index, or the flag that was set
+  int32_t bound;  // the extent that was indexed, or the flag's place; -1 if it is the only flag
 };
 
 // A compiled program.
@@ -136,7 +138,7 @@ class Executable {
   virtual void place(std::span<Buffer* const> /*buffers*/) {}
   // Takes whatever memory a run needs, so that run() cannot fail for want of it.
   virtual void reserve(std::span<Buffer* const> buffers) = 0;
-  virtual std::optional<IndexFault> run(const Frame& frame) = 0;
+  virtual std::optional<RunFault> run(const Frame& frame) = 0;
 
   virtual size_t kernel_count() const = 0;
   virtual std::vector<KernelInfo> kernels() const = 0;
@@ -163,6 +165,7 @@ struct BackendOptions {
   bool fuse = true;
   bool poison = false;  // fill scratch memory with NaN before each run
   std::shared_ptr<Budget> budget = std::make_shared<Budget>();
+ Providers providers;
 };
 
 // One executor's use of a device. It outlives its buffers' use and its executables.
@@ -180,6 +183,7 @@ class Backend {
   // Whether the program should be optimised for a device, rather than for the CPU's cores.
   virtual bool suits_device(const Program& /*program*/) const { return false; }
   virtual const Budget& budget() const = 0;
+ virtual const Providers& providers() const = 0;
   // Waits for the work that is queued, and throws Error if any of it failed.
   virtual void synchronize() {}
   // `kind` is one of CAPSTAN_NATIVE_*.

@@ -28,6 +28,11 @@ enum class Status : int32_t {
   kUnavailable = 14,
   kDevice = 15,
   kCompilation = 16,
+  kSingular = 17,
+  kNotPositiveDefinite = 18,
+  kNotFinite = 19,
+  kNotConverged = 20,
+  kMalformedSparse = 21,
 };
 
 // Thrown inside the library, and turned into a status at the C boundary.

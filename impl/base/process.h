@@ -11,6 +11,9 @@ int usable_cores();
 
 int64_t physical_memory_bytes();
 
+// Whether the system may refuse to map memory that would never be touched.
+bool is_address_space_limited();
+
 // Changes in the child of a fork, where no thread but the forking one exists.
 uint32_t fork_generation();
 

@@ -54,11 +54,18 @@ struct Call {
   Layout layout;
 };
 
+// A batch's innermost axis: how many indices to do, and how far each operand moves for one.
+struct Repeats {
+  int32_t count;
+  const int32_t* strides;
+};
+
 // What kernels/ builds for one instruction set and precision.
 struct RealKernels {
   int lanes;
   int tile_cols;  // of a matrix product's register tile
   Kernel (*kernel_for)(Primitive primitive, Formula formula);  // null if it has none
+  void (*solve_small)(const Call& call, const Context& context, Repeats repeats);
 };
 
 // Converts dense elements.

@@ -3,15 +3,19 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "cpu/eigen/provider.h"
 #include "cpu/formula_kernel.h"
 
 namespace capstan::cpu {
 namespace {
 
+const RealKernels& reals_of(const Target& target, const Node& node) {
+  return node.dtype == DType::kFloat64 ? target.float64 : target.float32;
+}
+
 Kernel real_kernel(const Target& target, Primitive primitive, const Node& node) {
   if (kind_of(node.dtype) != Kind::kReal) return nullptr;
-  const RealKernels& kernels = node.dtype == DType::kFloat64 ? target.float64 : target.float32;
-  return kernels.kernel_for(primitive, node.formula);
+  return reals_of(target, node).kernel_for(primitive, node.formula);
 }
 
 Kernel dense_map(const Target& target, const Node& node) {
@@ -57,20 +61,33 @@ Kernel generic_kernel(const Target& target, const Node& node) {
     case kArgsort:
       return sort_kernel(node.primitive, node.dtype);
     case kCheckIndices:
+ case kRequireZero:
     case kTake:
     case kPutAdd:
     case kIota:
     case kShuffle:
       return index_kernel(node.primitive, node.dtype);
+    case kFindLostPivot:
+    case kOrderRows:
+case kSolveSmall:
+      return pivot_kernel(node.primitive, node.dtype);
     default:
+      if (traits_of(node.primitive).is_routine) return call_provider;
       fail(Status::kInternal, "the CPU has no {} for {}", traits_of(node.primitive).name,
            name_of(node.dtype));
   }
 }
 
+const capstan_backend& choose_provider(const Node& node, const Providers& providers) {
+  if (const capstan_backend* const lapack = providers.lapack()) return *lapack;
+  if (providers.allows(Providers::kEigen)) return eigen::provider();
+  fail(Status::kUnavailable, "none of the providers that are allowed can do {} on the CPU",
+       traits_of(node.primitive).name);
+}
+
 }  // namespace
 
-ChosenKernel choose_kernel(const Node& node, const Program& program, const Target& target) {
+ChosenKernel choose_kernel(const Node& node, const Program& program, const Target& target, const Providers& providers) {
   const bool is_direct = node.is_plain_real() && !is_better_staged(node);
   const Kernel real = is_direct ? real_kernel(target, node.primitive, node) : nullptr;
   if (real != nullptr && node.batch < 0) return {real, nullptr};
@@ -83,8 +100,16 @@ ChosenKernel choose_kernel(const Node& node, const Program& program, const Targe
                                       node.operand_count});
   if (node.batch >= 0) extras->batch = program.batches[node.batch];
   if (node.primitive == Primitive::kTake) extras->repeated = take_repeatedly;
+  if (node.primitive == Primitive::kSolveSmall) {
+    extras->repeated = solve_repeatedly;
+    extras->reals = &reals_of(target, node);
+  }
   if (node.primitive == Primitive::kFoldRows)
     extras->row_fold = target.loops.row_fold(node.formula, node.dtype);
+  if (const PrimitiveTraits traits = traits_of(node.primitive); traits.is_routine) {
+    extras->provider = &choose_provider(node, providers);
+    extras->routine = traits.name;
+  }
   const Kernel kernel = node.batch >= 0 ? run_batched : extras->unbatched;
   return {kernel, std::move(extras)};
 }

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "backend/providers.h"
 #include "cpu/call.h"
 #include "cpu/generic/generic.h"
 #include "ir/program.h"
@@ -13,6 +14,6 @@ struct ChosenKernel {
   std::unique_ptr<Extras> extras;  // null if the kernel needs none
 };
 
-ChosenKernel choose_kernel(const Node& node, const Program& program, const Target& target);
+ChosenKernel choose_kernel(const Node& node, const Program& program, const Target& target, const Providers& providers);
 
 }  // namespace capstan::cpu

@@ -124,6 +124,24 @@ class Estimator {
         return {2 * kMoveNs * size(0), true, {Cut{}, cut(1, kLineFloats)}};
       case kShuffle:
         return {3 * size(0), true, {}};
+      case kRequireZero:
+      case kOrderRows:
+        return {20 * kMoveNs * size(1), true, {}};
+      case kLu:
+      case kCholesky:
+      case kQr:
+      case kFormQ:
+      case kSvd:
+      case kHermitianEigen:
+      case kEigen:
+      case kTriangularSolve:
+        return routine();
+      case kFindLostPivot:
+        return {4 * kMoveNs * size(0), true, {}};
+      case kSolveSmall:
+        return {multiply_adds(size(0) + size(1), node_.views[0].rows, 2), false, {}};
+      case kSparseProduct:
+      case kSampledProduct:
       case kUserKernel:
         break;
     }
@@ -179,6 +197,12 @@ class Estimator {
             false,
             {Cut{operands({0, 3}), 1, (size(1) > kCachedElements ? 5 : 2) * read_b},
              Cut{operands({1, 3}), col_granule, 2 * read_a}}};
+  }
+
+  Cost routine() const {
+    constexpr double kSetUpNs = 200;
+    const View& a = node_.output();
+    return {kSetUpNs + 20 * kMoveNs * size(node_.input_count) + multiply_adds(a.rows, a.cols, a.rows), false, {}};
   }
 
   Cost layered_product() const {
@@ -248,6 +272,8 @@ Cost estimate(const Node& node, const Program& program, const Target& target) {
   cost.ns = (cost.ns + kRepeatNs) * batch.count();
   for (Cut& cut : cost.cuts) cut.repeated_ns = (cut.repeated_ns + kRepeatNs) * batch.count();
   Cut& cut = cost.cuts[kBatchAxis] = {.tied = UINT8_MAX, .shared_out = uncached, .strict = true};
+  // Each lane of a vector solves a system of its own.
+  if (node.primitive == Primitive::kSolveSmall) cut.granule = kLineFloats;
   for (const Batch::Axis& axis : batch.axes) {
     if (axis.strides[node.input_count] == 0) cut.granule *= axis.extent;
   }

@@ -80,7 +80,7 @@ class CpuExecutable final : public Executable {
     }
   }
 
-  std::optional<IndexFault> run(const Frame& frame) override {
+  std::optional<RunFault> run(const Frame& frame) override {
     auto* const block = static_cast<std::byte*>(machine_.temporaries.data());
     std::ranges::transform(temporaries_.offsets,
                            frame.slots.last(temporaries_.offsets.size()).begin(),
@@ -98,7 +98,7 @@ class CpuExecutable final : public Executable {
     const Call* const faulty = fault_.call.load();
     if (faulty == nullptr) return std::nullopt;
     fault_.call = nullptr;
-    return IndexFault{origins_[faulty - calls_.data()].instruction, fault_.index, fault_.limit};
+    return RunFault{origins_[faulty - calls_.data()].instruction, fault_.cause, fault_.value, fault_.bound};
   }
 
   size_t kernel_count() const override { return calls_.size(); }
@@ -112,6 +112,7 @@ class CpuExecutable final : public Executable {
         const Extras* const extras = calls_[index].extras;
         kernels.push_back({node_of(index), group.stage, number, group.parts,
                            extras != nullptr ? extras->batch.count() : 1});
+        if (extras != nullptr && extras->provider != nullptr) kernels.back().name = extras->provider->name;
       }
       ++number;
     }
@@ -135,7 +136,7 @@ class CpuExecutable final : public Executable {
 
   void add_call(const Node& node, const Program& program, const Split& split) {
     const int32_t extent = extent_of(node, program, split.axis);
-    ChosenKernel chosen = choose_kernel(node, program, machine_.target);
+    ChosenKernel chosen = choose_kernel(node, program, machine_.target, machine_.providers);
     calls_.push_back({
         .kernel = chosen.kernel,
         .views = views_.data() + views_.size(),

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "backend/budget.h"
+#include "backend/providers.h"
 #include "base/memory.h"
 #include "base/thread_pool.h"
 #include "cpu/call.h"
@@ -16,7 +17,8 @@ struct Machine {
   const Target& target;
   bool poison;
   std::shared_ptr<Budget> budget;
-  ThreadPool pool;
+  Providers providers;
+ ThreadPool pool;
   SharingPolicy sharing;
   HostMemory temporaries;
   Lease temporaries_lease;

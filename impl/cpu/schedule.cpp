@@ -134,7 +134,8 @@ class Scheduler {
     if (placements_.empty()) return 0;
     if (!fuse_) return last_stage_ + 1;
     int64_t started = 0;  // elements of new temporaries
-    int32_t floor = 0;
+    // A provider may never return from input that a check would refuse.
+int32_t floor = traits_of(node.primitive).is_routine ? checked_stage_ : 0;
     for (const View& output : node.outputs()) {
       if (!program_.is_temporary(output.slot)) {
         floor = checked_stage_;
@@ -300,7 +301,7 @@ class Scheduler {
       if (--uses_left_[input.slot] == 0 && program_.is_temporary(input.slot))
         ended_ += program_.slots[input.slot].elements;
     }
-    if (node.primitive == Primitive::kCheckIndices)
+    if (traits_of(node.primitive).can_stop())
       checked_stage_ = std::max(checked_stage_, best_.stage + 1);
     for (const Conflict& conflict : conflicts_) {
       if (conflict.mark.stage != best_.stage) continue;

@@ -61,7 +61,7 @@ class ChosenExecutable final : public Executable {
     for (const TensorUse& use : uses_) mirrored(buffers[use.slot]).claim(side_);
   }
 
-  std::optional<IndexFault> run(const Frame& frame) override { return chosen_->run(frame); }
+  std::optional<RunFault> run(const Frame& frame) override { return chosen_->run(frame); }
 
   size_t kernel_count() const override {
     return chosen_ ? chosen_->kernel_count() : program_->nodes.size();

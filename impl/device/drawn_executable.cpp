@@ -57,7 +57,7 @@ void DrawnExecutable::reserve(std::span<Buffer* const> /*buffers*/) {
   control_ = std::move(control);
 }
 
-std::optional<IndexFault> DrawnExecutable::run(const Frame& frame) {
+std::optional<RunFault> DrawnExecutable::run(const Frame& frame) {
   update_control(frame);
   if (machine_.poison) machine_.context.fill(scratch(), kNanBytes, blueprint_.temporaries.bytes);
   if (frame.kernel_times.empty()) {
@@ -172,13 +172,13 @@ const RunKey& DrawnExecutable::key_of(const Frame& frame) {
   return key_;
 }
 
-std::optional<IndexFault> DrawnExecutable::take_fault(size_t word) const {
+std::optional<RunFault> DrawnExecutable::take_fault(size_t word) const {
   gpu::FaultWords fault{};
   machine_.context.download(control_.get(), word * kWordBytes, &fault, sizeof fault);
   if (fault.raised == 0) return std::nullopt;
   machine_.context.upload(control_.get(), word * kWordBytes, &blueprint_.control[word],
                           sizeof fault);
-  return IndexFault{fault.instruction, int64_t{fault.index_high} << 32 | fault.index_low,
+  return RunFault{fault.instruction, static_cast<Failure>(fault.raised - 1), int64_t{fault.index_high} << 32 | fault.index_low,
                     fault.limit};
 }
 

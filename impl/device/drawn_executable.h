@@ -27,7 +27,7 @@ class DrawnExecutable final : public Executable {
   void adopt(std::span<const Kernel> kernels);
 
   void reserve(std::span<Buffer* const> buffers) override;
-  std::optional<IndexFault> run(const Frame& frame) override;
+  std::optional<RunFault> run(const Frame& frame) override;
 
   size_t kernel_count() const override;
   std::vector<KernelInfo> kernels() const override;
@@ -40,7 +40,7 @@ class DrawnExecutable final : public Executable {
   void issue_served(const Node& node, const Frame& frame) const;
   void* scratch() const;
   const RunKey& key_of(const Frame& frame);
-  std::optional<IndexFault> take_fault(size_t word) const;
+  std::optional<RunFault> take_fault(size_t word) const;
 
   Machine& machine_;
   std::optional<Program> undrawn_;

@@ -52,7 +52,7 @@ class PlacedExecutable final : public Executable {
     }
   }
 
-  std::optional<IndexFault> run(const Frame& frame) override {
+  std::optional<RunFault> run(const Frame& frame) override {
     const AtExit tidy([this] { free_temporaries(); });
     for (auto& [slot, shared] : shared_) {
       shared.buffer->forget();
@@ -175,7 +175,7 @@ class PlacedExecutable final : public Executable {
     return slot < first_temporary_ ? mirrored(buffers[slot]) : *shared_.at(slot).buffer;
   }
 
-  std::optional<IndexFault> run_step(Step& step, const Frame& frame, std::span<int64_t> times) {
+  std::optional<RunFault> run_step(Step& step, const Frame& frame, std::span<int64_t> times) {
     using enum SlotUse::Needs;
     step.executable->reserve({});  // the CPU frees large temporaries after each segment
     step.addresses[Program::kScalarSlot] = frame.slots[Program::kScalarSlot];

@@ -22,6 +22,7 @@ class Plugin {
   std::string_view name() const { return table_.name; }
   const std::string& path() const { return path_; }
 
+  bool has_devices() const { return table_.start != nullptr; }
   // Starts it, and lists its devices. Throws Error if it declines or has none.
   std::vector<capstan_backend_device> start();
 

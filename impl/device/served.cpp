@@ -2,6 +2,8 @@
 
 #include <cstddef>
 
+#include "backend/operand.h"
+
 namespace capstan::device {
 namespace {
 
@@ -15,7 +17,8 @@ const void* constant_of(const Program& program, const View& view) {
 
 // Whether a capstan_backend_node can say all that it does.
 bool can_be_described(const Program& program, const Node& node) {
-  if (node.window >= 0 || node.write == Write::kUpdate) return false;
+  if (node.window >= 0) return false;
+ if (node.write == Write::kUpdate && !traits_of(node.primitive).is_routine) return false;
   if (node.batch < 0) return true;
   const std::vector<Batch::Axis>& axes = program.batches[node.batch].axes;
   return axes.size() == 1 && axes[0].strides[node.input_count] != 0;
@@ -35,17 +38,9 @@ capstan_backend_node node_for_plugin(const Program& program, const Node& node) {
       .operand_count = node.operand_count,
   };
   for (int i = 0; i < node.operand_count; ++i) {
-    const View& view = node.views[i];
-    result.operands[i] = {
-        .constant = constant_of(program, view),
-        .offset = view.offset,
-        .dtype = static_cast<int32_t>(view.dtype),
-        .rows = view.rows,
-        .cols = view.cols,
-        .row_stride = view.row_stride,
-        .col_stride = view.col_stride,
-        .batch_stride = axis.strides[i],
-    };
+    result.operands[i] = operand_for_plugin(node.views[i]);
+    result.operands[i].constant = constant_of(program, node.views[i]);
+    result.operands[i].batch_stride = axis.strides[i];
   }
   return result;
 }

@@ -99,7 +99,7 @@ class UserExecutable final : public Executable {
 
   void reserve(std::span<Buffer* const> /*buffers*/) override {}
 
-  std::optional<IndexFault> run(const Frame& frame) override {
+  std::optional<RunFault> run(const Frame& frame) override {
     const auto issue = [&] {
       static_cast<const BuiltKernel&>(*launch_->kernel)
           .issue(*launch_, launch_->groups[0],

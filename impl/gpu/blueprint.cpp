@@ -124,7 +124,8 @@ class Drafter {
     std::vector<int32_t>& control = blueprint_.control = blueprint_.program.scalars;
     blueprint_.first_zero_flag = control.size();
     control.resize(control.size() + flags.size());
-    if (std::ranges::count(nodes, Primitive::kCheckIndices, &Node::primitive) == 0) return;
+    const auto checks = [](const Node& node) { return traits_of(node.primitive).checks; };
+if (std::ranges::none_of(nodes, checks)) return;
     blueprint_.fault_words = control.size();
     control.resize(control.size() + sizeof(FaultWords) / sizeof(int32_t));
   }

@@ -41,7 +41,7 @@ struct Launch {
 
 // What a run leaves in the control block if it met an index that was out of range.
 struct FaultWords {
-  int32_t raised;
+  int32_t raised;  // one more than the Failure
   int32_t instruction;
   int32_t limit;
   uint32_t index_low;

@@ -15,7 +15,7 @@ class Recording {
  public:
   // One that is not `replayed` shares its plan with others of the same structure.
   explicit Recording(Session& session, bool replayed = true)
-      : session_(session), replayed_(replayed) {}
+      : session_(session), replayed_(replayed), graph_(session.new_graph()) {}
 
   Graph& graph() { return graph_; }
 

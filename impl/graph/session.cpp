@@ -134,6 +134,15 @@ void Session::assign(const TypedTensor& target, const TypedTensor& source) {
   executor_.run(known.bound);
 }
 
+std::string_view Session::provider_of(const ArrayOp& op, std::span<const TypedTensor* const> inputs) {
+  EagerOp& known = bind_inputs(op, inputs, {});
+  size_t slot = known.bound.plan()->tensor_count - known.results.size();
+  std::vector<TypedTensor> results;
+  for (const Type& type : known.results)
+    known.bound.bind(slot++, results.emplace_back(allocate(type)).buffer.get());
+  return main_provider(known.bound);
+}
+
 Session::EagerOp& Session::bind_inputs(const ArrayOp& op,
                                        std::span<const TypedTensor* const> inputs,
                                        const Attributes& attributes) {
@@ -161,7 +170,7 @@ Session::EagerOp& Session::bind_inputs(const ArrayOp& op,
 Session::EagerOp& Session::compile_eager(const ArrayOp& op,
                                          std::span<const TypedTensor* const> inputs,
                                          const Attributes& attributes) {
-  Graph graph;
+  Graph graph = new_graph();
   Values values;
   for (const TypedTensor* input : inputs)
     values.push_back(input != nullptr ? graph.add_leaf(input->type) : Value());

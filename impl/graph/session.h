@@ -24,6 +24,7 @@ class Session {
   explicit Session(Executor& executor);
 
   Executor& executor() { return executor_; }
+ Graph new_graph() { return Graph(executor_.backend().providers().allows(Providers::kOwn)); }
 
   // Its contents are unspecified.
   TypedTensor allocate(const Type& type);
@@ -43,6 +44,8 @@ class Session {
   // The same for an op with no inputs.
   TypedTensor make(std::string_view op, const Attributes& attributes);
   void assign(const TypedTensor& target, const TypedTensor& source);
+  // Who would do the op's main work, with its default attributes.
+  std::string_view provider_of(const ArrayOp& op, std::span<const TypedTensor* const> inputs);
 
   // Adds the generator's own assignment. A plan that is not to be replayed is cached instead.
   std::shared_ptr<const Plan> compile(Graph& graph, std::vector<Assignment> assignments,

@@ -40,7 +40,7 @@ CAPSTAN_FORMULA(Copy, kReal | kSummed, 0, (V x), x);
 CAPSTAN_FORMULA(Negate, kNumber, 1, (V x), -x);
 CAPSTAN_FORMULA(Add, kNumber, 1, (V a, V b), a + b);
 CAPSTAN_FORMULA(Subtract, kNumber, 1, (V a, V b), a - b);
-CAPSTAN_FORMULA(Multiply, kNumber, 1, (V a, V b), a * b);
+CAPSTAN_FORMULA(Multiply, kNumber | kSummed, 1, (V a, V b), a * b);
 CAPSTAN_FORMULA(Divide, kReal | kComplex, 8, (V a, V b), a / b);
 CAPSTAN_FORMULA(Exp, kReal | kComplex, 18, (V x), exp(x));
 CAPSTAN_FORMULA(Abs, kNumber, 1, (V x), abs(x));
@@ -117,6 +117,8 @@ CAPSTAN_FORMULA(GeluTanhGradient, kReal, 38, (V x, V g),
                 g * gated_slope(Sigmoid::apply(gelu_cubic(x, V(1))), gelu_cubic(at_most(at_least(x, V(-100)), V(100)), V(3))));
 CAPSTAN_FORMULA(LogitLoss, kReal, 68, (V x, V t), fma(-x, t, Relu::apply(x)) + log1p(exp(-abs(x))));
 CAPSTAN_FORMULA(DropBelow, kReal, 5, (V x, V draw, V rate, V scale), select(draw > rate, x * scale, V(0)));
+CAPSTAN_FORMULA(MultiplyAdd, kFloating, 2, (V a, V x, V y), a * x + y);
+CAPSTAN_FORMULA(ScaledSquare, kReal | kSummed, 2, (V x, V scale), (x * scale) * (x * scale));
 // clang-format on
 
 using ArrayFormulas =
@@ -127,6 +129,6 @@ using ArrayFormulas =
          BitAnd, BitOr, BitXor, ShiftLeft, ShiftRight, Expm1, Log, Log1p, Log2, Log10, Sin, Cos,
          Tan, Asin, Acos, Atan, Sinh, Cosh, Asinh, Acosh, Atanh, Ceil, Floor, Round, Trunc, Imag,
          Conjugate, MakeComplex, LeakyRelu, LeakyReluGradient, Elu, EluGradient, Silu, SiluGradient,
-         Softplus, GeluTanh, GeluTanhGradient, LogitLoss, DropBelow>;
+         Softplus, GeluTanh, GeluTanhGradient, LogitLoss, DropBelow, MultiplyAdd, ScaledSquare>;
 
 }  // namespace capstan::formula

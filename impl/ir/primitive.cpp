@@ -70,11 +70,25 @@ PrimitiveTraits traits_of(Primitive primitive) {
     case kFindExtreme: return {.name = "FindExtreme"};
     case kSort: return {.name = "Sort"};
     case kArgsort: return {.name = "Argsort", .outputs = 2};
-    case kCheckIndices: return {.name = "CheckIndices"};
+    case kCheckIndices: return {.name = "CheckIndices", .checks = true};
     case kTake: return {.name = "Take"};
     case kPutAdd: return {.name = "PutAdd", .scatters = true};
     case kIota: return {.name = "Iota"};
     case kShuffle: return {.name = "Shuffle"};
+    case kRequireZero: return {.name = "RequireZero", .checks = true};
+    case kLu: return {.name = "Lu", .outputs = 3, .is_routine = true};
+    case kCholesky: return {.name = "Cholesky", .outputs = 2, .is_routine = true};
+    case kQr: return {.name = "Qr", .outputs = 3, .is_routine = true};
+    case kFormQ: return {.name = "FormQ", .outputs = 2, .is_routine = true};
+    case kSvd: return {.name = "Svd", .outputs = 5, .is_routine = true};
+    case kHermitianEigen: return {.name = "HermitianEigen", .outputs = 3, .is_routine = true};
+    case kEigen: return {.name = "Eigen", .outputs = 4, .is_routine = true};
+    case kTriangularSolve: return {.name = "TriangularSolve", .is_routine = true};
+    case kFindLostPivot: return {.name = "FindLostPivot"};
+    case kOrderRows: return {.name = "OrderRows"};
+    case kSolveSmall: return {.name = "SolveSmall", .outputs = 2};
+    case kSparseProduct: return {.name = "SparseProduct"};
+    case kSampledProduct: return {.name = "SampledProduct"};
     case kUserKernel: return {.name = "UserKernel"};
   }
   // clang-format on

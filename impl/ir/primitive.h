@@ -54,9 +54,43 @@ enum class Primitive : uint8_t {
   kPutAdd,        // indices [n,1] (int32), x [n,cols] -> table
   kIota,          // -> y [1,n] (int32)
   kShuffle,       // uniform draws [1,n] (float64) -> a permutation (int64)
+  kRequireZero,   // flags [1,n] (int32), a Failure (int) -> y, unless one is set and the run fails
+  // Routines, which are shaped like LAPACK's and done by a provider: see linalg/routines.h. Their
+  // matrices are column-major, pivots count from 1, and `info` (int32) is 0 for success.
+  kLu,               // -> a, pivots [1,k] (int32), info
+  kCholesky,         // -> a, of which only the lower triangle counts, info
+  kQr,               // -> a, tau [1,k], info
+  kFormQ,            // tau [1,k] -> q, whose first k columns are kQr's, info
+  kSvd,              // -> a [m,n] with m >= n, s [1,n], u [m, 0 or n or m], vh [0 or n, n], info
+  kHermitianEigen,   // vectors (int) -> a, by its lower triangle, w [1,n], info
+  kEigen,            // -> a, w [1,n] or if real its two parts [1,2n], v [n, 0 or n], info
+  kTriangularSolve,  // b [k,n], a in either layout, lower (int), unit (int) -> b, row by row
+  // What goes with them.
+  kFindLostPivot,  // kLu's a -> info: from 1, the first pivot that is only rounding error
+  kOrderRows,      // swaps [1,k] (int32, from 0) -> order [1,n] (int32), the rows after them
+  kSolveSmall,     // real a [n,n], b [n,k] -> x, info as for kFindLostPivot or -1 if not finite
+  // For the sparse matrix whose row i has the entries from begins[i] up to ends[i].
+  kSparseProduct,   // begins [m,1], ends [m,1], columns [1,e] (all int32), values, x -> y [m,k]
+  kSampledProduct,  // rows [e,1], columns [e,1] (int32), a, b -> [e,1]: rows of a dot rows of b
   // One tensor of a UserLaunch, with a whole slot to itself: an input if the kernel only reads it.
   kUserKernel,
 };
+
+// Why a run stopped.
+enum class Failure : uint8_t {
+  kBadIndex,
+  kNotFinite,
+  kSingular,
+  kNotPositiveDefinite,
+  kNotConverged,
+  kNoMemory,
+  kProvider,
+};
+
+// The most unknowns that kSolveSmall takes.
+inline constexpr int kSmallSystem = 32;
+// A pivot is lost if it is within so many roundings of the terms that cancelled to make it.
+inline constexpr int kLostPivotRoundings = 2;
 
 // The random stream interleaves this many Philox subsequences, four values at a time, as cuRAND
 // does.
@@ -99,6 +133,11 @@ struct PrimitiveTraits {
   bool in_place = false;  // an input may be the very same view as an output
   bool can_add = false;   // to its output, instead of overwriting it
   bool scatters = false;  // adds to only some elements of its output, or to some twice
+  bool checks = false;    // the run stops at it if its input is bad
+  bool is_routine = false;
+
+  // A routine's provider may run out of memory.
+  bool can_stop() const { return checks || is_routine; }
 };
 
 PrimitiveTraits traits_of(Primitive primitive);

@@ -20,7 +20,7 @@ class ResultPlacer {
     std::vector<bool> dropped(nodes.size());
     for (int32_t index = 0; std::cmp_less(index, nodes.size()); ++index) {
       const Node& node = nodes[index];
-      if (node.primitive == Primitive::kCheckIndices) last_check_ = index;
+      if (traits_of(node.primitive).can_stop()) last_check_ = index;
       dropped[index] = can_run_in_place(node) && place_an_input(index) && node.is_copy();
       for (int operand = 0; operand < node.operand_count; ++operand) {
         Life& life = slots_[node.views[operand].slot];

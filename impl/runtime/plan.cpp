@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "runtime/fault.h"
 
 namespace capstan {
 
@@ -45,7 +46,7 @@ void BoundPlan::run(bool poison, std::span<int64_t> kernel_times) {
     // Left alone when unchanged, so that other cores keep their copy of it.
     if (known_zero_[slot] != static_cast<uint8_t>(zero)) known_zero_[slot] = zero ? 1 : 0;
   }
-  std::optional<IndexFault> fault;
+  std::optional<RunFault> fault;
   try {
     fault = plan_->executable->run({addresses_, known_zero_, kernel_times, buffers_});
   } catch (...) {
@@ -57,8 +58,8 @@ void BoundPlan::run(bool poison, std::span<int64_t> kernel_times) {
     throw;
   }
   if (fault) {
-    fail(Status::kOutOfRange, "instruction {} ({}): index {} is out of range for an extent of {}",
-         fault->instruction, plan_->op_names[fault->instruction], fault->index, fault->limit);
+    in_context([&] { return text("instruction {} ({})", fault->instruction, plan_->op_names[fault->instruction]); },
+               [&] { throw_error_for(*fault); });
   }
   if (poison || exposes_zeros) fill_known_zeros(poison);
 }

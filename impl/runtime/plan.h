@@ -42,7 +42,7 @@ class BoundPlan {
 
   void place() { plan_->executable->place(buffers_); }
   void reserve() { plan_->executable->reserve(buffers_); }
-  // Throws Error if it stops at an index that is out of range.
+  // Throws Error if it stops at a fault.
   void run(bool poison, std::span<int64_t> kernel_times);
 
  private:

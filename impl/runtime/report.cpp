@@ -17,7 +17,8 @@ std::string kernel_name(const KernelInfo& kernel) {
   const Node& node = kernel.node;
   const char* const name = traits_of(node.primitive).name;
   if (kernel.place == Place::kUser) return text("{}({})", name, quote(kernel.name));
-  const bool has_formula =
+  if (!kernel.name.empty()) return text("{}({})", name, kernel.name);
+ const bool has_formula =
       node.primitive == Primitive::kMap || node.primitive == Primitive::kFoldRows ||
       node.primitive == Primitive::kFoldColumns || node.primitive == Primitive::kSumRows ||
       node.primitive == Primitive::kSumColumns;
@@ -132,6 +133,20 @@ std::string describe_plan(BoundPlan& bound, std::span<const std::string_view> na
   bound.place();
   const PlanPrinter printer(*bound.plan(), names);
   return printer.summary() + "\n" + printer.listing([](size_t) { return std::string(); });
+}
+
+std::string_view main_provider(BoundPlan& bound) {
+  bound.place();
+  const Executable& executable = *bound.plan()->executable;
+  std::string_view provider = Providers::kOwn;
+  for (const KernelInfo& kernel : executable.kernels()) {
+    const bool is_served = kernel.place == Place::kServed;
+    if (is_served) provider = executable.device_backend();
+    if (!traits_of(kernel.node.primitive).is_routine) continue;
+    if (kernel.place == Place::kCpu) return kernel.name;
+    return is_served ? provider : Providers::kOwn;
+  }
+  return provider;
 }
 
 Profile::Entry* Profile::entry_for(const std::shared_ptr<const Plan>& plan,

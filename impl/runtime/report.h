@@ -15,6 +15,8 @@ namespace capstan {
 
 // Without names, tensors are numbered t0, t1 and so on.
 std::string describe_plan(BoundPlan& bound, std::span<const std::string_view> names);
+// Who does its first routine, or if it has none whether a plug-in does any of it.
+std::string_view main_provider(BoundPlan& bound);
 
 // Times, added up by plan.
 class Profile {

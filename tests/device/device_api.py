@@ -21,6 +21,7 @@ class Options(Structure):
         ("memory_limit", c_int64),
         ("backend", c_char_p),
         ("queue", c_void_p),
+        ("providers", c_char_p),
     )
 
 

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "capstan_backend.h"
 #include "cpu/call.h"
 #include "cpu/grid.h"
 #include "ir/program.h"
@@ -26,6 +27,9 @@ struct Extras {
   int operand_count = 0;
   RepeatedKernel repeated = nullptr;  // used instead of `unbatched` in a batch, if there is one
   RowFold row_fold = nullptr;
+  const RealKernels* reals = nullptr;
+const capstan_backend* provider = nullptr;  // of a routine
+  const char* routine = nullptr;
 };
 
 // Runs `unbatched` for each index of the batch.
@@ -39,9 +43,15 @@ Kernel complex_map(Formula formula, DType dtype);
 
 Kernel scan_kernel(Primitive primitive, DType dtype);
 Kernel sort_kernel(Primitive primitive, DType dtype);
-// For kCheckIndices, kTake, kPutAdd, kIota and kShuffle.
+// For kCheckIndices, kRequireZero, kTake, kPutAdd, kIota and kShuffle.
 Kernel index_kernel(Primitive primitive, DType dtype);
 void take_repeatedly(const Call& call, const Context& context, int32_t begin, int32_t end,
                      int32_t count);
+
+// Hands the call to its provider.
+void call_provider(const Call& call, const Context& context, int32_t begin, int32_t end);
+void solve_repeatedly(const Call& call, const Context& context, int32_t begin, int32_t end, int32_t count);
+// For kFindLostPivot, kOrderRows and kSolveSmall.
+Kernel pivot_kernel(Primitive primitive, DType dtype);
 
 }  // namespace capstan::cpu

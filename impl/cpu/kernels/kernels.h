@@ -9,6 +9,8 @@ constexpr unsigned kPrecision = kIsDouble ? formula::kFloat64 : formula::kFloat3
 Kernel map_kernel(Formula formula);
 Kernel sum_kernel(Primitive primitive, Formula formula);
 
+void solve_small(const Call& call, const Context& context, Repeats repeats);
+
 // One for each of the other primitives: see ir/primitive.h for their operands.
 void transpose(const Part& part);
 void gemm(const Part& part);

@@ -49,6 +49,6 @@ Kernel kernel_for(Primitive primitive, Formula formula) {
 }  // namespace
 
 extern const RealKernels kKernels;
-constinit const RealKernels kKernels{kLanes, kTileCols, kernel_for};
+constinit const RealKernels kKernels{kLanes, kTileCols, kernel_for, solve_small};
 
 }  // namespace capstan::cpu::CAPSTAN_TARGET

@@ -1,0 +1,7 @@
+#include "cpu/eigen/eigenvalues.h"
+#include "cpu/eigen/qr.h"
+#include "cpu/eigen/svd.h"
+#include "cpu/eigen/triangles.h"
+
+template struct capstan::cpu::eigen::Adaptor<float>;
+template struct capstan::cpu::eigen::Adaptor<double>;

@@ -1,0 +1,17 @@
+# BLA_VENDOR may name another LAPACK with 32-bit integers.
+if(NOT BLA_VENDOR)
+  set(BLA_VENDOR OpenBLAS)
+endif()
+if(CMAKE_SYSTEM_NAME STREQUAL Linux)
+  find_package(LAPACK QUIET)
+  find_path(CAPSTAN_LAPACK_INCLUDE lapack.h PATH_SUFFIXES openblas)
+endif()
+if(NOT LAPACK_FOUND OR NOT CAPSTAN_LAPACK_INCLUDE)
+  message(STATUS "No ${BLA_VENDOR} or no lapack.h, so no lapack plug-in")
+  return()
+endif()
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+capstan_add_plugin(lapack ${sources})
+target_include_directories(capstan_backend_lapack SYSTEM PRIVATE ${CAPSTAN_LAPACK_INCLUDE})
+target_link_libraries(capstan_backend_lapack PRIVATE LAPACK::LAPACK)
