@@ -31,11 +31,12 @@ static_assert(static_cast<int>(Status::kInvalidArgument) == CAPSTAN_ERROR_INVALI
               static_cast<int>(Status::kUnavailable) == CAPSTAN_ERROR_UNAVAILABLE &&
               static_cast<int>(Status::kDevice) == CAPSTAN_ERROR_DEVICE &&
               static_cast<int>(Status::kCompilation) == CAPSTAN_ERROR_COMPILATION &&
-static_cast<int>(Status::kSingular) == CAPSTAN_ERROR_SINGULAR &&
-static_cast<int>(Status::kNotPositiveDefinite) == CAPSTAN_ERROR_NOT_POSITIVE_DEFINITE &&
-static_cast<int>(Status::kNotFinite) == CAPSTAN_ERROR_NOT_FINITE &&
-static_cast<int>(Status::kNotConverged) == CAPSTAN_ERROR_NOT_CONVERGED &&
-static_cast<int>(Status::kMalformedSparse) == CAPSTAN_ERROR_MALFORMED_SPARSE);
+              static_cast<int>(Status::kSingular) == CAPSTAN_ERROR_SINGULAR &&
+              static_cast<int>(Status::kNotPositiveDefinite) ==
+                  CAPSTAN_ERROR_NOT_POSITIVE_DEFINITE &&
+              static_cast<int>(Status::kNotFinite) == CAPSTAN_ERROR_NOT_FINITE &&
+              static_cast<int>(Status::kNotConverged) == CAPSTAN_ERROR_NOT_CONVERGED &&
+              static_cast<int>(Status::kMalformedSparse) == CAPSTAN_ERROR_MALFORMED_SPARSE);
 
 // Of a fixed size, so that running out of memory can be reported. Names are shortened to fit.
 thread_local std::array<char, 2048> message;

@@ -89,7 +89,8 @@ Settings settings_from_environment() {
           {.group_size = group_size(),
            .falls_back = variable("CAPSTAN_FALLBACK") != "0",
            .cache_folder = cache_folder(),
-           .is_cache_chosen = !variable("CAPSTAN_CACHE_DIR").empty()}, std::string(variable("CAPSTAN_PROVIDERS"))};
+           .is_cache_chosen = !variable("CAPSTAN_CACHE_DIR").empty()},
+          std::string(variable("CAPSTAN_PROVIDERS"))};
 }
 
 }  // namespace capstan

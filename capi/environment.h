@@ -13,7 +13,7 @@ struct Settings {
   ExecutorOptions executor;
   BackendOptions backend;
   device::DeviceOptions device;
- std::string provider_list;
+  std::string provider_list;
 };
 
 // What the CAPSTAN_* environment variables say. Throws Error on a bad value.

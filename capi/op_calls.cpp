@@ -34,7 +34,8 @@ using Json = nlohmann::json;
 
 std::vector<const TypedTensor*> tensors_of(Client& client, std::span<const int64_t> handles) {
   std::vector<const TypedTensor*> tensors;
-  for (const int64_t handle : handles) tensors.push_back(handle != 0 ? &client.tensor(handle) : nullptr);
+  for (const int64_t handle : handles)
+    tensors.push_back(handle != 0 ? &client.tensor(handle) : nullptr);
   return tensors;
 }
 
@@ -69,7 +70,8 @@ int32_t capstan_apply(int64_t executor, int64_t tape, int32_t opcode, const int6
         const Attributes attributes = checked_attributes(ints, int_count, floats, float_count);
         const auto out = checked_array(results, result_count, "results");
         if (tape == CAPSTAN_NOW) {
-          return client.hand_out(client.session().apply(op, tensors_of(client, handles), attributes, out.size()), out);
+          return client.hand_out(
+              client.session().apply(op, tensors_of(client, handles), attributes, out.size()), out);
         }
         Tape& target = client.tape(tape);
         Recording& recording = *target.recording;
@@ -82,7 +84,8 @@ int32_t capstan_apply(int64_t executor, int64_t tape, int32_t opcode, const int6
       });
 }
 
-int32_t capstan_describe_provider(int64_t executor, int32_t opcode, const int64_t* inputs, int32_t input_count, char** name) {
+int32_t capstan_describe_provider(int64_t executor, int32_t opcode, const int64_t* inputs,
+                                  int32_t input_count, char** name) {
   return describe("capstan_describe_provider", executor, name, [&](Client& client) {
     const auto handles = checked_array(inputs, input_count, "inputs");
     return std::string(client.session().provider_of(array_op(opcode), tensors_of(client, handles)));

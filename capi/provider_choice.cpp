@@ -15,7 +15,9 @@
 namespace capstan {
 namespace {
 
-const capstan_backend* insist_on_lapack() { return &device::load_plugin(Providers::kLapack).table(); }
+const capstan_backend* insist_on_lapack() {
+  return &device::load_plugin(Providers::kLapack).table();
+}
 
 const capstan_backend* try_lapack() {
   for (const device::Plugin* plugin : device::loaded_plugins()) {

@@ -63,8 +63,11 @@ Settings settings_from(const capstan_executor_options& options) {
   if (options.threads > 0) settings.backend.threads = options.threads;
   if (options.memory_limit > 0 && std::in_range<size_t>(options.memory_limit))
     settings.backend.budget->limit = static_cast<size_t>(options.memory_limit);
-  settings.backend.providers = options.providers != nullptr ? providers_from(checked_name(options.providers)) :
-      in_context([] { return "CAPSTAN_PROVIDERS"; }, [&] { return providers_from(settings.provider_list); });
+  settings.backend.providers =
+      options.providers != nullptr
+          ? providers_from(checked_name(options.providers))
+          : in_context([] { return "CAPSTAN_PROVIDERS"; },
+                       [&] { return providers_from(settings.provider_list); });
   settings.device.device = options.device;
   settings.device.queue = options.queue;
   return settings;

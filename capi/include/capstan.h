@@ -42,7 +42,7 @@
 #define CAPSTAN_ERROR_UNAVAILABLE 14    /* a back end, a device or a feature of one is missing */
 #define CAPSTAN_ERROR_DEVICE 15         /* a device or its driver failed */
 #define CAPSTAN_ERROR_COMPILATION 16    /* a kernel's source; the message holds the build log */
-#define CAPSTAN_ERROR_SINGULAR 17 /* a matrix, to working precision */
+#define CAPSTAN_ERROR_SINGULAR 17       /* a matrix, to working precision */
 #define CAPSTAN_ERROR_NOT_POSITIVE_DEFINITE 18
 #define CAPSTAN_ERROR_NOT_FINITE 19 /* NaN or infinity in a factorisation or a solver */
 #define CAPSTAN_ERROR_NOT_CONVERGED 20

@@ -62,7 +62,8 @@ typedef struct capstan_executor_options {
   int64_t memory_limit; /* on capstan_bytes_in_use(); 0 for none */
   const char* backend;  /* or "auto"; null for CAPSTAN_BACKEND, or else "auto" */
   void* queue;          /* the caller's cudaStream_t or in-order cl_command_queue, on that device */
-  const char* providers; /* of linear algebra, as "eigen" or "-lapack"; null for CAPSTAN_PROVIDERS */
+  const char*
+      providers; /* of linear algebra, as "eigen" or "-lapack"; null for CAPSTAN_PROVIDERS */
 } capstan_executor_options;
 
 /* A new executor, for free_executor(). */
@@ -81,8 +82,9 @@ CAPSTAN_API int32_t capstan_tensor_device_pointer(int64_t executor, int64_t tens
 
 /* Which provider would do the op's main work on these tensors: "capstan", "eigen", "lapack", or the
  * name of the executor's back end. `name` is for free_string(). Runs nothing. */
-CAPSTAN_API int32_t capstan_describe_provider(int64_t executor, int32_t opcode, const int64_t* inputs,
-                                              int32_t input_count, char** name);
+CAPSTAN_API int32_t capstan_describe_provider(int64_t executor, int32_t opcode,
+                                              const int64_t* inputs, int32_t input_count,
+                                              char** name);
 
 /* `kind` is one of CAPSTAN_NATIVE_*. */
 CAPSTAN_API int32_t capstan_native_handle(int64_t executor, int32_t kind, void** handle);

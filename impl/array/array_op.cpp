@@ -18,9 +18,11 @@ struct Table {
 
   Table() {
     namespace a = array_ops;
-    for (const auto family : {a::creation, a::elementwise, a::activation, a::reduction, a::shape,
-                              a::indexing, a::sorting, a::product,  a::convolution, a::pooling,
-                              a::norm, a::loss, a::random, a::optimizer, a::user_kernel}) {
+    for (const auto family :
+         {a::creation,      a::elementwise, a::activation, a::reduction,   a::shape,
+          a::indexing,      a::sorting,     a::product,    a::blas,        a::routines,
+          a::factorisation, a::solving,     a::measures,   a::convolution, a::pooling,
+          a::norm,          a::loss,        a::random,     a::optimizer,   a::user_kernel}) {
       std::ranges::move(family(), std::back_inserter(ops));
     }
     std::ranges::stable_sort(ops, {}, &ArrayOp::code);

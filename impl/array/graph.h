@@ -53,14 +53,14 @@ class Graph {
   const std::deque<Step>& steps() const { return steps_; }
   std::span<const Value> leaves() const { return leaves_; }
   Generator& generator() { return generator_; }
- bool solves_small_systems() const { return solves_small_systems_; }
+  bool solves_small_systems() const { return solves_small_systems_; }
 
  private:
   Value add_value(const Type& type);
   Values record(const ArrayOp& op, Values inputs, Attributes attributes);
 
   bool solves_small_systems_;
- std::deque<Type> types_;
+  std::deque<Type> types_;
   std::deque<Step> steps_;
   Values leaves_;
   std::map<Dims, size_t> known_steps_;

@@ -165,7 +165,7 @@ struct BackendOptions {
   bool fuse = true;
   bool poison = false;  // fill scratch memory with NaN before each run
   std::shared_ptr<Budget> budget = std::make_shared<Budget>();
- Providers providers;
+  Providers providers;
 };
 
 // One executor's use of a device. It outlives its buffers' use and its executables.
@@ -183,7 +183,7 @@ class Backend {
   // Whether the program should be optimised for a device, rather than for the CPU's cores.
   virtual bool suits_device(const Program& /*program*/) const { return false; }
   virtual const Budget& budget() const = 0;
- virtual const Providers& providers() const = 0;
+  virtual const Providers& providers() const = 0;
   // Waits for the work that is queued, and throws Error if any of it failed.
   virtual void synchronize() {}
   // `kind` is one of CAPSTAN_NATIVE_*.

@@ -61,7 +61,7 @@ Kernel generic_kernel(const Target& target, const Node& node) {
     case kArgsort:
       return sort_kernel(node.primitive, node.dtype);
     case kCheckIndices:
- case kRequireZero:
+    case kRequireZero:
     case kTake:
     case kPutAdd:
     case kIota:
@@ -69,7 +69,7 @@ Kernel generic_kernel(const Target& target, const Node& node) {
       return index_kernel(node.primitive, node.dtype);
     case kFindLostPivot:
     case kOrderRows:
-case kSolveSmall:
+    case kSolveSmall:
       return pivot_kernel(node.primitive, node.dtype);
     default:
       if (traits_of(node.primitive).is_routine) return call_provider;
@@ -87,7 +87,8 @@ const capstan_backend& choose_provider(const Node& node, const Providers& provid
 
 }  // namespace
 
-ChosenKernel choose_kernel(const Node& node, const Program& program, const Target& target, const Providers& providers) {
+ChosenKernel choose_kernel(const Node& node, const Program& program, const Target& target,
+                           const Providers& providers) {
   const bool is_direct = node.is_plain_real() && !is_better_staged(node);
   const Kernel real = is_direct ? real_kernel(target, node.primitive, node) : nullptr;
   if (real != nullptr && node.batch < 0) return {real, nullptr};

@@ -14,6 +14,7 @@ struct ChosenKernel {
   std::unique_ptr<Extras> extras;  // null if the kernel needs none
 };
 
-ChosenKernel choose_kernel(const Node& node, const Program& program, const Target& target, const Providers& providers);
+ChosenKernel choose_kernel(const Node& node, const Program& program, const Target& target,
+                           const Providers& providers);
 
 }  // namespace capstan::cpu

@@ -202,7 +202,10 @@ class Estimator {
   Cost routine() const {
     constexpr double kSetUpNs = 200;
     const View& a = node_.output();
-    return {kSetUpNs + 20 * kMoveNs * size(node_.input_count) + multiply_adds(a.rows, a.cols, a.rows), false, {}};
+    return {
+        kSetUpNs + 20 * kMoveNs * size(node_.input_count) + multiply_adds(a.rows, a.cols, a.rows),
+        false,
+        {}};
   }
 
   Cost layered_product() const {

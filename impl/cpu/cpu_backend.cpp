@@ -33,7 +33,8 @@ class CpuBackend final : public Backend {
   explicit CpuBackend(const BackendOptions& options)
       : threads_(options.threads > 0 ? options.threads : usable_cores()),
         fuse_(options.fuse),
-        machine_{choose_target(options.target), options.poison, options.budget, options.providers, ThreadPool(threads_)} {}
+        machine_{choose_target(options.target), options.poison, options.budget, options.providers,
+                 ThreadPool(threads_)} {}
 
   std::string describe() const override {
     return text("backend=cpu target={} threads={}", machine_.target.name, threads_);
@@ -48,7 +49,7 @@ class CpuBackend final : public Backend {
   }
 
   const Budget& budget() const override { return *machine_.budget; }
- const Providers& providers() const override { return machine_.providers; }
+  const Providers& providers() const override { return machine_.providers; }
 
  private:
   int threads_;

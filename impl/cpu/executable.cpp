@@ -98,7 +98,8 @@ class CpuExecutable final : public Executable {
     const Call* const faulty = fault_.call.load();
     if (faulty == nullptr) return std::nullopt;
     fault_.call = nullptr;
-    return RunFault{origins_[faulty - calls_.data()].instruction, fault_.cause, fault_.value, fault_.bound};
+    return RunFault{origins_[faulty - calls_.data()].instruction, fault_.cause, fault_.value,
+                    fault_.bound};
   }
 
   size_t kernel_count() const override { return calls_.size(); }
@@ -112,7 +113,8 @@ class CpuExecutable final : public Executable {
         const Extras* const extras = calls_[index].extras;
         kernels.push_back({node_of(index), group.stage, number, group.parts,
                            extras != nullptr ? extras->batch.count() : 1});
-        if (extras != nullptr && extras->provider != nullptr) kernels.back().name = extras->provider->name;
+        if (extras != nullptr && extras->provider != nullptr)
+          kernels.back().name = extras->provider->name;
       }
       ++number;
     }

@@ -18,7 +18,7 @@ struct Machine {
   bool poison;
   std::shared_ptr<Budget> budget;
   Providers providers;
- ThreadPool pool;
+  ThreadPool pool;
   SharingPolicy sharing;
   HostMemory temporaries;
   Lease temporaries_lease;

@@ -134,8 +134,8 @@ class Scheduler {
     if (placements_.empty()) return 0;
     if (!fuse_) return last_stage_ + 1;
     int64_t started = 0;  // elements of new temporaries
-    // A provider may never return from input that a check would refuse.
-int32_t floor = traits_of(node.primitive).is_routine ? checked_stage_ : 0;
+                          // A provider may never return from input that a check would refuse.
+    int32_t floor = traits_of(node.primitive).is_routine ? checked_stage_ : 0;
     for (const View& output : node.outputs()) {
       if (!program_.is_temporary(output.slot)) {
         floor = checked_stage_;

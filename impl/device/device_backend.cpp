@@ -39,7 +39,7 @@ class DeviceBackend final : public Backend {
   }
 
   const Budget& budget() const override { return *machine_.budget; }
- const Providers& providers() const override { return machine_.cpu->providers(); }
+  const Providers& providers() const override { return machine_.cpu->providers(); }
   void synchronize() override { machine_.context.synchronize(); }
 
   void* native_handle(int32_t kind) override {

@@ -178,8 +178,8 @@ std::optional<RunFault> DrawnExecutable::take_fault(size_t word) const {
   if (fault.raised == 0) return std::nullopt;
   machine_.context.upload(control_.get(), word * kWordBytes, &blueprint_.control[word],
                           sizeof fault);
-  return RunFault{fault.instruction, static_cast<Failure>(fault.raised - 1), int64_t{fault.index_high} << 32 | fault.index_low,
-                    fault.limit};
+  return RunFault{fault.instruction, static_cast<Failure>(fault.raised - 1),
+                  int64_t{fault.index_high} << 32 | fault.index_low, fault.limit};
 }
 
 }  // namespace capstan::device

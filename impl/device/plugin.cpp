@@ -72,10 +72,12 @@ void expect_whole(const capstan_backend& t) {
   const std::string_view name = t.name != nullptr ? t.name : "";
   if (!is_name(name) || name == "cpu" || name == "auto")
     fail(Status::kUnavailable, "a plug-in cannot be named {}", quote(name));
-  const bool is_whole = t.start == nullptr ? has_all(t.last_error, t.run) && name == Providers::kLapack :
- has_all(t.last_error, t.describe, t.open, t.close, t.synchronize, t.allocate, t.release, t.upload, t.download, t.fill) && has_all_or_none(t.serves, t.run);
-  if (!is_whole ||
-      !has_all_or_none(t.binary, t.load) ||
+  const bool is_whole = t.start == nullptr
+                            ? has_all(t.last_error, t.run) && name == Providers::kLapack
+                            : has_all(t.last_error, t.describe, t.open, t.close, t.synchronize,
+                                      t.allocate, t.release, t.upload, t.download, t.fill) &&
+                                  has_all_or_none(t.serves, t.run);
+  if (!is_whole || !has_all_or_none(t.binary, t.load) ||
       !has_all_or_none(t.build, t.release_module, t.find_kernel, t.launch) ||
       !has_all_or_none(t.begin_recording, t.end_recording, t.replay, t.release_recording)) {
     fail(Status::kUnavailable, "its table lacks a required function, or part of an optional group");
@@ -118,7 +120,8 @@ Plugin& load_file(const std::string& path, std::string_view name) {
 }  // namespace
 
 std::vector<capstan_backend_device> Plugin::start() {
-  if (!has_devices()) fail(Status::kUnavailable, "{} is a provider of linear algebra, and has no devices", name());
+  if (!has_devices())
+    fail(Status::kUnavailable, "{} is a provider of linear algebra, and has no devices", name());
   expect_not_inherited();
   started_in_ = fork_generation();
   int32_t count = 0;

@@ -19,8 +19,7 @@ std::vector<Stretch> find_stretches(const Program& program, std::span<const Plac
   const std::span nodes(program.nodes);
   size_t after_checks = 0;
   for (size_t i = 0; i < nodes.size(); ++i) {
-    if (traits_of(nodes[i].primitive).checks)
-      after_checks = places[i] == Place::kCpu ? 0 : i + 1;
+    if (traits_of(nodes[i].primitive).checks) after_checks = places[i] == Place::kCpu ? 0 : i + 1;
   }
   const auto side_of = [&](size_t i) {
     return places[i] == Place::kServed ? Place::kGenerated : places[i];

@@ -18,7 +18,7 @@ const void* constant_of(const Program& program, const View& view) {
 // Whether a capstan_backend_node can say all that it does.
 bool can_be_described(const Program& program, const Node& node) {
   if (node.window >= 0) return false;
- if (node.write == Write::kUpdate && !traits_of(node.primitive).is_routine) return false;
+  if (node.write == Write::kUpdate && !traits_of(node.primitive).is_routine) return false;
   if (node.batch < 0) return true;
   const std::vector<Batch::Axis>& axes = program.batches[node.batch].axes;
   return axes.size() == 1 && axes[0].strides[node.input_count] != 0;

@@ -125,7 +125,7 @@ class Drafter {
     blueprint_.first_zero_flag = control.size();
     control.resize(control.size() + flags.size());
     const auto checks = [](const Node& node) { return traits_of(node.primitive).checks; };
-if (std::ranges::none_of(nodes, checks)) return;
+    if (std::ranges::none_of(nodes, checks)) return;
     blueprint_.fault_words = control.size();
     control.resize(control.size() + sizeof(FaultWords) / sizeof(int32_t));
   }

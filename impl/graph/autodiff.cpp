@@ -34,7 +34,7 @@ void expect_differentiable(const Graph::Step& step) {
     fail(Status::kWrongDType, "{} has no gradient for complex numbers", step.origin->name);
   }
   if (step.op->gradient == nullptr)
-    fail(Status::kInvalidArgument, "{} cannot be differentiated", step.op->name);
+    fail(Status::kInvalidArgument, "{} cannot be differentiated", step.origin->name);
 }
 
 }  // namespace

@@ -134,7 +134,8 @@ void Session::assign(const TypedTensor& target, const TypedTensor& source) {
   executor_.run(known.bound);
 }
 
-std::string_view Session::provider_of(const ArrayOp& op, std::span<const TypedTensor* const> inputs) {
+std::string_view Session::provider_of(const ArrayOp& op,
+                                      std::span<const TypedTensor* const> inputs) {
   EagerOp& known = bind_inputs(op, inputs, {});
   size_t slot = known.bound.plan()->tensor_count - known.results.size();
   std::vector<TypedTensor> results;

@@ -24,7 +24,7 @@ class Session {
   explicit Session(Executor& executor);
 
   Executor& executor() { return executor_; }
- Graph new_graph() { return Graph(executor_.backend().providers().allows(Providers::kOwn)); }
+  Graph new_graph() { return Graph(executor_.backend().providers().allows(Providers::kOwn)); }
 
   // Its contents are unspecified.
   TypedTensor allocate(const Type& type);

@@ -21,17 +21,17 @@ using linalg::Matrix;
 using linalg::Real;
 
 // lapack.h's names are macros, which add the lengths of strings.
-#define CAPSTAN_REAL_CALL(name, ...)          \
-  if constexpr (std::is_same_v<T, float>) {   \
-    LAPACK_s##name(__VA_ARGS__);              \
-  } else if constexpr (!kIsComplex<T>) {      \
-    LAPACK_d##name(__VA_ARGS__);              \
+#define CAPSTAN_REAL_CALL(name, ...)        \
+  if constexpr (std::is_same_v<T, float>) { \
+    LAPACK_s##name(__VA_ARGS__);            \
+  } else if constexpr (!kIsComplex<T>) {    \
+    LAPACK_d##name(__VA_ARGS__);            \
   }
-#define CAPSTAN_COMPLEX_CALL(name, ...)                    \
-  if constexpr (std::is_same_v<T, std::complex<float>>) {  \
-    LAPACK_c##name(__VA_ARGS__);                           \
-  } else if constexpr (kIsComplex<T>) {                    \
-    LAPACK_z##name(__VA_ARGS__);                           \
+#define CAPSTAN_COMPLEX_CALL(name, ...)                   \
+  if constexpr (std::is_same_v<T, std::complex<float>>) { \
+    LAPACK_c##name(__VA_ARGS__);                          \
+  } else if constexpr (kIsComplex<T>) {                   \
+    LAPACK_z##name(__VA_ARGS__);                          \
   }
 #define CAPSTAN_CALL(name, ...)        \
   CAPSTAN_REAL_CALL(name, __VA_ARGS__) \
@@ -96,7 +96,8 @@ struct Adaptor {
     Work<T> work;
     ask_then_call(
         [&] {
-          CAPSTAN_CALL(geqrf, &a.rows, &a.cols, a.data, &a.stride, tau, work.data(), &work.size, info)
+          CAPSTAN_CALL(geqrf, &a.rows, &a.cols, a.data, &a.stride, tau, work.data(), &work.size,
+                       info)
         },
         work);
   }
@@ -157,8 +158,8 @@ struct Adaptor {
     Work<Real<T>> reals(2.0 * a.rows);
     ask_then_call(
         [&] {
-          CAPSTAN_REAL_CALL(geev, "N", job, &a.rows, a.data, &a.stride, w, w + a.rows, nullptr, &one,
-                            v.data, &v.stride, work.data(), &work.size, info)
+          CAPSTAN_REAL_CALL(geev, "N", job, &a.rows, a.data, &a.stride, w, w + a.rows, nullptr,
+                            &one, v.data, &v.stride, work.data(), &work.size, info)
           CAPSTAN_COMPLEX_CALL(geev, "N", job, &a.rows, a.data, &a.stride, w, nullptr, &one, v.data,
                                &v.stride, work.data(), &work.size, reals.data(), info)
         },

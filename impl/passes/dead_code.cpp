@@ -11,7 +11,8 @@ void remove_dead_code(Program& program) {
   std::vector<Node>& nodes = program.nodes;
   auto first_kept = nodes.end();
   for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
-    if (!traits_of(node->primitive).checks && std::ranges::none_of(node->outputs(), [&](const View& y) { return wanted[y.slot]; })) {
+    if (!traits_of(node->primitive).checks &&
+        std::ranges::none_of(node->outputs(), [&](const View& y) { return wanted[y.slot]; })) {
       continue;
     }
     for (const View& view : node->operands()) wanted[view.slot] = true;

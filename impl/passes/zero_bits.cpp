@@ -70,8 +70,7 @@ class ZeroTracker {
 void elide_zeros(Program& program) {
   // A run that stops early would leave the bits saying what had not happened.
   const auto can_stop = [](const Node& node) { return traits_of(node.primitive).can_stop(); };
-if (std::ranges::none_of(program.nodes, can_stop))
-    ZeroTracker(program).run();
+  if (std::ranges::none_of(program.nodes, can_stop)) ZeroTracker(program).run();
 }
 
 }  // namespace capstan

@@ -58,8 +58,12 @@ void BoundPlan::run(bool poison, std::span<int64_t> kernel_times) {
     throw;
   }
   if (fault) {
-    in_context([&] { return text("instruction {} ({})", fault->instruction, plan_->op_names[fault->instruction]); },
-               [&] { throw_error_for(*fault); });
+    in_context(
+        [&] {
+          return text("instruction {} ({})", fault->instruction,
+                      plan_->op_names[fault->instruction]);
+        },
+        [&] { throw_error_for(*fault); });
   }
   if (poison || exposes_zeros) fill_known_zeros(poison);
 }

@@ -18,7 +18,7 @@ std::string kernel_name(const KernelInfo& kernel) {
   const char* const name = traits_of(node.primitive).name;
   if (kernel.place == Place::kUser) return text("{}({})", name, quote(kernel.name));
   if (!kernel.name.empty()) return text("{}({})", name, kernel.name);
- const bool has_formula =
+  const bool has_formula =
       node.primitive == Primitive::kMap || node.primitive == Primitive::kFoldRows ||
       node.primitive == Primitive::kFoldColumns || node.primitive == Primitive::kSumRows ||
       node.primitive == Primitive::kSumColumns;

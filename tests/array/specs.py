@@ -9,7 +9,9 @@ import specs_random
 import specs_reduction
 from capstan_ctypes import load
 
-OPS = load().ops
+# tests/linalg judges these by their residuals.
+LINEAR_ALGEBRA = {name: op for name, op in load().ops.items() if 3402 <= op["code"] < 3480}
+OPS = {name: op for name, op in load().ops.items() if name not in LINEAR_ALGEBRA}
 SPECS = {
     **specs_layout.SPECS,
     **specs_network.SPECS,

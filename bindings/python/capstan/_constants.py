@@ -142,6 +142,39 @@ OP_ARGSORT = 3371
 OP_TOP_K = 3372
 OP_MATMUL = 3400
 OP_LINEAR = 3401
+OP_GEMM = 3402
+OP_GEMV = 3403
+OP_GEAM = 3404
+OP_DOT = 3405
+OP_AXPY = 3406
+OP_SCAL = 3407
+OP_NRM2 = 3408
+OP_TRSM = 3409
+OP_LU_FACTOR = 3420
+OP_LU = 3421
+OP_CHOLESKY = 3422
+OP_QR = 3423
+OP_QR_TRIANGLE = 3424
+OP_SVD = 3425
+OP_SVDVALS = 3426
+OP_EIGH = 3427
+OP_EIGVALSH = 3428
+OP_EIG = 3429
+OP_EIGVALS = 3430
+OP_SOLVE = 3440
+OP_LU_SOLVE = 3441
+OP_CHOLESKY_SOLVE = 3442
+OP_INV = 3443
+OP_PINV = 3444
+OP_LSTSQ = 3445
+OP_DET = 3460
+OP_SLOGDET = 3461
+OP_MATRIX_RANK = 3462
+OP_COND = 3463
+OP_DIAGONAL = 3464
+OP_TRACE = 3465
+OP_VECTOR_NORM = 3466
+OP_MATRIX_NORM = 3467
 OP_CONV1D = 3500
 OP_CONV2D = 3501
 OP_MAX_POOL1D = 3510
@@ -192,7 +225,7 @@ class Status(IntEnum):
     DTYPE = 10
     # a file could not be read or written
     IO = 11
-    # a damaged safetensors file
+    # a damaged safetensors or Matrix Market file
     MALFORMED_FILE = 12
     # a fit was stopped; not logged as an error
     CANCELLED = 13
@@ -202,6 +235,14 @@ class Status(IntEnum):
     DEVICE = 15
     # a kernel's source; the message holds the build log
     COMPILATION = 16
+    # a matrix, to working precision
+    SINGULAR = 17
+    NOT_POSITIVE_DEFINITE = 18
+    # NaN or infinity in a factorisation or a solver
+    NOT_FINITE = 19
+    NOT_CONVERGED = 20
+    # arrays that describe no sparse matrix
+    MALFORMED_SPARSE = 21
 
 
 class LogLevel(IntEnum):

@@ -59,6 +59,7 @@ class ExecutorOptions(ctypes.Structure):
         ("memory_limit", ctypes.c_int64),
         ("backend", ctypes.c_char_p),
         ("queue", ctypes.c_void_p),
+        ("providers", ctypes.c_char_p),
     )
 
 
@@ -1716,6 +1717,33 @@ def tensor_device_pointer(executor: int, tensor: int) -> int:
     status = _tensor_device_pointer(int64(executor), int64(tensor), ctypes.byref(out))
     check(status)
     return out.value or 0
+
+
+_describe_provider = bind(
+    "capstan_describe_provider",
+    ctypes.c_int32,
+    ctypes.c_int64,
+    ctypes.c_int32,
+    ctypes.c_void_p,
+    ctypes.c_int32,
+    ctypes.c_void_p,
+)
+
+
+def describe_provider(executor: int, opcode: int, inputs: Pointer, input_count: int) -> str:
+    """Which provider would do the op's main work on these tensors: "capstan", "eigen", "lapack",
+    or the name of the executor's back end. `name` is for free_string(). Runs nothing.
+    """
+    out = ctypes.c_char_p()
+    status = _describe_provider(
+        int64(executor),
+        int32(opcode),
+        inputs,
+        int32(input_count),
+        ctypes.byref(out),
+    )
+    check(status)
+    return _take_string(out)
 
 
 _native_handle = bind(

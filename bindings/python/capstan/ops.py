@@ -32,6 +32,7 @@ __all__ = [
     "attention",
     "avg_pool1d",
     "avg_pool2d",
+    "axpy",
     "batch_norm",
     "bce_with_logits",
     "bitwise_and",
@@ -42,8 +43,11 @@ __all__ = [
     "bitwise_xor",
     "broadcast_to",
     "ceil",
+    "cholesky",
+    "cholesky_solve",
     "clip",
     "complex",
+    "cond",
     "conj",
     "conv1d",
     "conv2d",
@@ -51,8 +55,15 @@ __all__ = [
     "cos",
     "cosh",
     "cross_entropy",
+    "det",
+    "diagonal",
     "divide",
+    "dot",
     "dropout",
+    "eig",
+    "eigh",
+    "eigvals",
+    "eigvalsh",
     "elu",
     "embedding",
     "equal",
@@ -63,12 +74,16 @@ __all__ = [
     "flip",
     "floor",
     "floor_divide",
+    "geam",
     "gelu",
     "gelu_tanh",
+    "gemm",
+    "gemv",
     "greater",
     "greater_equal",
     "hypot",
     "imag",
+    "inv",
     "isfinite",
     "isinf",
     "isnan",
@@ -88,7 +103,13 @@ __all__ = [
     "logical_not",
     "logical_or",
     "logical_xor",
+    "lstsq",
+    "lu",
+    "lu_factor",
+    "lu_solve",
     "matmul",
+    "matrix_norm",
+    "matrix_rank",
     "matrix_transpose",
     "max",
     "max_pool1d",
@@ -102,9 +123,13 @@ __all__ = [
     "multiply",
     "negative",
     "not_equal",
+    "nrm2",
     "permute_dims",
+    "pinv",
     "positive",
     "pow",
+    "qr",
+    "qr_triangle",
     "random_normal",
     "random_permutation",
     "random_uniform",
@@ -114,6 +139,7 @@ __all__ = [
     "remainder",
     "rms_norm",
     "round",
+    "scal",
     "scatter_add",
     "selu",
     "sigmoid",
@@ -122,8 +148,10 @@ __all__ = [
     "silu",
     "sin",
     "sinh",
+    "slogdet",
     "softmax",
     "softplus",
+    "solve",
     "sqrt",
     "square",
     "squeeze",
@@ -131,15 +159,20 @@ __all__ = [
     "std",
     "stop_gradient",
     "subtract",
+    "svd",
+    "svdvals",
     "take_along_axis",
     "tan",
     "tanh",
     "top_k",
+    "trace",
     "tril",
     "triu",
+    "trsm",
     "trunc",
     "unstack",
     "var",
+    "vector_norm",
     "where",
 ]
 
@@ -780,6 +813,250 @@ def linear(x: Operand, weight: Operand, /, bias: Operand | None = None) -> Tenso
     """`x weight^T + bias`, for a weight of [outputs, inputs]."""
     results = apply(c.OP_LINEAR, (x, weight, bias))
     return results[0]
+
+
+def gemm(
+    a: Operand,
+    b: Operand,
+    /,
+    c: Operand | None = None,
+    alpha: Operand | None = None,
+    beta: Operand | None = None,
+    op_a: int = 0,
+    op_b: int = 0,
+) -> Tensor:
+    """`alpha op(a) op(b) + beta c`. op is 0 for the matrix, 1 for its transpose, 2 for its
+    conjugate transpose or 3 for its conjugate. A factor that is left out is 1, and a beta of
+    0 hides NaN in c.
+    """
+    results = apply(c.OP_GEMM, (a, b, c, alpha, beta), ints=(op_a, op_b))
+    return results[0]
+
+
+def gemv(
+    a: Operand,
+    x: Operand,
+    /,
+    y: Operand | None = None,
+    alpha: Operand | None = None,
+    beta: Operand | None = None,
+    op_a: int = 0,
+) -> Tensor:
+    """`alpha op(a) x + beta y` for vectors on the last axis, as in gemm."""
+    results = apply(c.OP_GEMV, (a, x, y, alpha, beta), ints=(op_a,))
+    return results[0]
+
+
+def geam(
+    a: Operand,
+    b: Operand,
+    /,
+    alpha: Operand | None = None,
+    beta: Operand | None = None,
+    op_a: int = 0,
+    op_b: int = 0,
+) -> Tensor:
+    """`alpha op(a) + beta op(b)`, as in gemm."""
+    results = apply(c.OP_GEAM, (a, b, alpha, beta), ints=(op_a, op_b))
+    return results[0]
+
+
+def dot(a: Operand, b: Operand, /, conjugate: bool = False) -> Tensor:
+    """The sum of `a * b`, or of `conj(a) * b`, along the last axis."""
+    results = apply(c.OP_DOT, (a, b), ints=(bool(conjugate),))
+    return results[0]
+
+
+def axpy(alpha: Operand, x: Operand, y: Operand, /) -> Tensor:
+    """`alpha * x + y`."""
+    results = apply(c.OP_AXPY, (alpha, x, y))
+    return results[0]
+
+
+def scal(alpha: Operand, x: Operand, /) -> Tensor:
+    """`alpha * x`."""
+    return binary(c.OP_SCAL, alpha, x)
+
+
+def nrm2(x: Operand, /) -> Tensor:
+    """The Euclidean length along the last axis, without overflow or underflow."""
+    return unary(c.OP_NRM2, x)
+
+
+def trsm(
+    a: Operand,
+    b: Operand,
+    /,
+    alpha: Operand | None = None,
+    right: bool = False,
+    upper: bool = False,
+    op_a: int = 0,
+    unit: bool = False,
+) -> Tensor:
+    """Solves `op(a) x = alpha b`, or on the right `x op(a) = alpha b`. It reads only a's lower
+    or upper triangle, and with unit takes the diagonal to be ones.
+    """
+    results = apply(c.OP_TRSM, (a, b, alpha), ints=(bool(right), bool(upper), op_a, bool(unit)))
+    return results[0]
+
+
+def lu_factor(a: Operand, /) -> tuple[Tensor, Tensor]:
+    """LU with partial pivoting: U, with L below the diagonal. Row i was exchanged with row
+    `pivots[i]`, in turn from 0. Returns (lu, pivots).
+    """
+    results = apply(c.OP_LU_FACTOR, (a,), count=2)
+    return results[0], results[1]
+
+
+def lu(a: Operand, /) -> tuple[Tensor, Tensor, Tensor]:
+    """The same, as three matrices whose product is a. Returns (p, l, u)."""
+    results = apply(c.OP_LU, (a,), count=3)
+    return results[0], results[1], results[2]
+
+
+def cholesky(a: Operand, /, upper: bool = False) -> Tensor:
+    """The L of `a = L L^H`, or with upper its conjugate transpose. It reads only that triangle
+    of a.
+    """
+    return unary(c.OP_CHOLESKY, a, ints=(bool(upper),))
+
+
+def qr(a: Operand, /, complete: bool = False) -> tuple[Tensor, Tensor]:
+    """Orthonormal columns times an upper triangle. With complete, q is square. Returns (q, r)."""
+    results = apply(c.OP_QR, (a,), ints=(bool(complete),), count=2)
+    return results[0], results[1]
+
+
+def qr_triangle(a: Operand, /) -> Tensor:
+    """The r of qr alone."""
+    return unary(c.OP_QR_TRIANGLE, a)
+
+
+def svd(a: Operand, /, full: bool = False) -> tuple[Tensor, Tensor, Tensor]:
+    """`a = u diag(s) vh`, with s descending. With full, u and vh are square. Returns (u, s, vh)."""
+    results = apply(c.OP_SVD, (a,), ints=(bool(full),), count=3)
+    return results[0], results[1], results[2]
+
+
+def svdvals(a: Operand, /) -> Tensor:
+    """The singular values alone."""
+    return unary(c.OP_SVDVALS, a)
+
+
+def eigh(a: Operand, /, upper: bool = False) -> tuple[Tensor, Tensor]:
+    """The ascending eigenvalues of a symmetric or Hermitian matrix, and a column for each. It
+    reads only one triangle. Returns (values, vectors).
+    """
+    results = apply(c.OP_EIGH, (a,), ints=(bool(upper),), count=2)
+    return results[0], results[1]
+
+
+def eigvalsh(a: Operand, /, upper: bool = False) -> Tensor:
+    """Those eigenvalues alone."""
+    return unary(c.OP_EIGVALSH, a, ints=(bool(upper),))
+
+
+def eig(a: Operand, /) -> tuple[Tensor, Tensor]:
+    """The complex eigenvalues of any square matrix, by ascending real part, and a column of
+    length 1 for each. Returns (values, vectors).
+    """
+    results = apply(c.OP_EIG, (a,), count=2)
+    return results[0], results[1]
+
+
+def eigvals(a: Operand, /) -> Tensor:
+    """Those eigenvalues alone."""
+    return unary(c.OP_EIGVALS, a)
+
+
+def solve(a: Operand, b: Operand, /) -> Tensor:
+    """The x of `a x = b`, for a square a. b is one vector, or else matrices."""
+    return binary(c.OP_SOLVE, a, b)
+
+
+def lu_solve(lu: Operand, pivots: Operand, b: Operand, /, op_a: int = 0) -> Tensor:
+    """Solves `op(a) x = b` with the results of lu_factor."""
+    results = apply(c.OP_LU_SOLVE, (lu, pivots, b), ints=(op_a,))
+    return results[0]
+
+
+def cholesky_solve(factor: Operand, b: Operand, /, upper: bool = False) -> Tensor:
+    """Solves `a x = b` with the result of cholesky."""
+    results = apply(c.OP_CHOLESKY_SOLVE, (factor, b), ints=(bool(upper),))
+    return results[0]
+
+
+def inv(a: Operand, /) -> Tensor:
+    """The inverse."""
+    return unary(c.OP_INV, a)
+
+
+def pinv(a: Operand, /, rtol: float = -1.0) -> Tensor:
+    """The pseudo-inverse. Singular values up to rtol times the largest count as 0; a negative
+    rtol means epsilon times the longer side.
+    """
+    return unary(c.OP_PINV, a, floats=(rtol,))
+
+
+def lstsq(a: Operand, b: Operand, /, rtol: float = -1.0) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    """The shortest x that minimises the length of `a x - b`; the square of that length; and a's
+    rank and singular values. rtol is as in pinv. Returns (x, residuals, rank, s).
+    """
+    results = apply(c.OP_LSTSQ, (a, b), floats=(rtol,), count=4)
+    return results[0], results[1], results[2], results[3]
+
+
+def det(a: Operand, /) -> Tensor:
+    """The determinant."""
+    return unary(c.OP_DET, a)
+
+
+def slogdet(a: Operand, /) -> tuple[Tensor, Tensor]:
+    """The determinant's sign, and the logarithm of its magnitude. Returns (sign, logabsdet)."""
+    results = apply(c.OP_SLOGDET, (a,), count=2)
+    return results[0], results[1]
+
+
+def matrix_rank(a: Operand, /, rtol: float = -1.0, atol: float = 0.0) -> Tensor:
+    """How many singular values are above both atol and rtol times the largest, as in pinv."""
+    return unary(c.OP_MATRIX_RANK, a, floats=(rtol, atol))
+
+
+def cond(a: Operand, /, nuclear: bool = False, order: float = 2.0) -> Tensor:
+    """The condition number in one of matrix_norm's norms; infinity if a is singular."""
+    return unary(c.OP_COND, a, ints=(bool(nuclear),), floats=(order,))
+
+
+def diagonal(x: Operand, /, k: int = 0) -> Tensor:
+    """Diagonal k of each matrix."""
+    return unary(c.OP_DIAGONAL, x, ints=(k,))
+
+
+def trace(x: Operand, /, k: int = 0) -> Tensor:
+    """The sum of that diagonal."""
+    return unary(c.OP_TRACE, x, ints=(k,))
+
+
+def vector_norm(
+    x: Operand,
+    /,
+    axis: Ints | None = None,
+    *,
+    keepdims: bool = False,
+    order: float = 2.0,
+) -> Tensor:
+    """`sum(abs(x)^order)^(1/order)` over the axes, or over all if none is given, without
+    overflow. Order 0 counts the non-zeros. `axis` is one axis, several, or None for all.
+    """
+    return over_axes(c.OP_VECTOR_NORM, x, axis, bool(keepdims), order)
+
+
+def matrix_norm(a: Operand, /, nuclear: bool = False, order: float = 0.0) -> Tensor:
+    """Order 0 is Frobenius's norm. 1, infinity and 2 are the largest column sum, row sum and
+    singular value, and their negatives the smallest. nuclear sums the singular values
+    instead.
+    """
+    return unary(c.OP_MATRIX_NORM, a, ints=(bool(nuclear),), floats=(order,))
 
 
 def conv1d(

@@ -2,6 +2,7 @@
 
 #include "array/graph.h"
 #include "array/ops/families.h"
+#include "array/ops/linalg.h"
 #include "base/error.h"
 
 namespace capstan::array_ops {
@@ -17,8 +18,6 @@ Array as_factor(Builder& builder, const Array& given, DType dtype) {
   const bool turned = m.row_stride == 1 && m.col_stride > 0 && kind_of(dtype) == Kind::kReal;
   return upright || turned ? x : builder.copy(x, dtype);
 }
-
-Dims batch_of(const Array& x) { return {x.shape.begin(), x.shape.end() - 2}; }
 
 Array multiply(Builder& builder, const Array& left, const Array& right, DType dtype);
 
@@ -90,7 +89,7 @@ Value product_gradient(const Backward& use, size_t input) {
   return turned ? times(transpose(g), a) : times(transpose(a), g);
 }
 
-Values matmul(Graph& /*graph*/, const ValueUse& use) {
+Values general_product(Graph& /*graph*/, const ValueUse& use) {
   const Value& a = use.in[0];
   const Value& b = use.in[1];
   if (a.rank() == 0 || b.rank() == 0 || a.extent(-1) != b.extent(b.rank() == 1 ? -1 : -2)) {
@@ -126,7 +125,7 @@ std::vector<ArrayOp> product() {
       {3400, "matmul", "a b",
        "Matrix products on the last two axes; the others broadcast. A vector is a row on the left "
        "and a column on the right",
-       matmul},
+       general_product},
       {3401, "linear", "x weight bias?", "`x weight^T + bias`, for a weight of [outputs, inputs]",
        linear},
       {ArrayOp::kInternal, "matrix_product", "a b turn_b:flag", "", matrix_product,

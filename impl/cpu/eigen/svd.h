@@ -7,7 +7,8 @@
 
 namespace capstan::cpu::eigen {
 
-// Eigen's reduction leaves its reflectors either side of the bidiagonal, and their coefficients on it.
+// Eigen's reduction leaves its reflectors either side of the bidiagonal, and their coefficients on
+// it.
 template <class W>
 Bidiagonal reduce_to_bidiagonal(Dense<W>& a, bool with_vectors) {
   const Index n = a.cols();

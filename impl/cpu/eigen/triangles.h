@@ -37,7 +37,8 @@ void eliminate_columns(Matrix<T> panel, int32_t* pivots) {
     swap_rows(panel, pivots, k, k + 1);
     if (*diagonal == T(0)) continue;
     for (Index i = 1; i <= below; ++i) diagonal[i] /= *diagonal;
-    for (Index j = k + 1; j < panel.cols; ++j) a.col(j).tail(below) -= a.col(k).tail(below) * a(k, j);
+    for (Index j = k + 1; j < panel.cols; ++j)
+      a.col(j).tail(below) -= a.col(k).tail(below) * a(k, j);
   }
 }
 
@@ -70,7 +71,8 @@ void Adaptor<T>::cholesky(Matrix<T> a, int32_t* info) {
 
 template <unsigned kSide, class Stored, class T>
 void solve_with(const Stored& a, bool has_unit_diagonal, Mapped<T> b) {
-  if (has_unit_diagonal) return a.template triangularView<kSide | Eigen::UnitDiag>().solveInPlace(b);
+  if (has_unit_diagonal)
+    return a.template triangularView<kSide | Eigen::UnitDiag>().solveInPlace(b);
   a.template triangularView<kSide>().solveInPlace(b);
 }
 

@@ -28,7 +28,7 @@ struct Extras {
   RepeatedKernel repeated = nullptr;  // used instead of `unbatched` in a batch, if there is one
   RowFold row_fold = nullptr;
   const RealKernels* reals = nullptr;
-const capstan_backend* provider = nullptr;  // of a routine
+  const capstan_backend* provider = nullptr;  // of a routine
   const char* routine = nullptr;
 };
 
@@ -50,7 +50,8 @@ void take_repeatedly(const Call& call, const Context& context, int32_t begin, in
 
 // Hands the call to its provider.
 void call_provider(const Call& call, const Context& context, int32_t begin, int32_t end);
-void solve_repeatedly(const Call& call, const Context& context, int32_t begin, int32_t end, int32_t count);
+void solve_repeatedly(const Call& call, const Context& context, int32_t begin, int32_t end,
+                      int32_t count);
 // For kFindLostPivot, kOrderRows and kSolveSmall.
 Kernel pivot_kernel(Primitive primitive, DType dtype);
 

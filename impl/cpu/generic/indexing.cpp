@@ -14,14 +14,16 @@ void check_indices(const Call& call, const Context& context, int32_t begin, int3
   const int32_t limit = Grid::of(call, context, 2, 0, 1).integer();
   auto* const checked = Grid::of(call, context, 3, begin, end).row<int32_t>(0);
   if (call.extras->loops->wrap_indices(x.dtype)(x, lowest, limit, checked)) return;
-  const T bad = *std::find_if(x.row<T>(0), x.row<T>(0) + x.cols, [&](T index) { return index < lowest || index >= limit; });
+  const T bad = *std::find_if(x.row<T>(0), x.row<T>(0) + x.cols,
+                              [&](T index) { return index < lowest || index >= limit; });
   context.fault->raise(call, Failure::kBadIndex, bad, limit);
 }
 
 void require_zero(const Call& call, const Context& context, int32_t begin, int32_t end) {
   const Grid flags = Grid::of(call, context, 0, begin, end);
   const int32_t* const first = flags.row<int32_t>(0);
-  const int32_t* const set = std::find_if(first, first + flags.cols, [](int32_t flag) { return flag != 0; });
+  const int32_t* const set =
+      std::find_if(first, first + flags.cols, [](int32_t flag) { return flag != 0; });
   if (set == first + flags.cols) return;
   context.fault->raise(call, static_cast<Failure>(Grid::of(call, context, 1, 0, 1).integer()), *set,
                        flags.cols > 1 ? static_cast<int32_t>(set - first) : -1);
@@ -96,7 +98,7 @@ Kernel index_kernel(Primitive primitive, DType dtype) {
   if (primitive == Primitive::kTake) return take;
   if (primitive == Primitive::kPutAdd) return put_add;
   if (primitive == Primitive::kRequireZero) return require_zero;
- if (primitive == Primitive::kIota) return iota;
+  if (primitive == Primitive::kIota) return iota;
   if (primitive == Primitive::kShuffle) return shuffle;
   return dtype == DType::kInt32 ? check_indices<int32_t> : check_indices<int64_t>;
 }

@@ -19,7 +19,8 @@ void call_provider(const Call& call, const Context& context, int32_t /*begin*/, 
   const int32_t status = extras.provider->run(nullptr, &node);
   if (status == CAPSTAN_OK) return;
   context.fault->raise(
-      call, status == CAPSTAN_ERROR_OUT_OF_MEMORY ? Failure::kNoMemory : Failure::kProvider, status);
+      call, status == CAPSTAN_ERROR_OUT_OF_MEMORY ? Failure::kNoMemory : Failure::kProvider,
+      status);
 }
 
 }  // namespace capstan::cpu

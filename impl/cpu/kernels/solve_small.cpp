@@ -36,7 +36,8 @@ void interleave(const Stack& from, const Interleaved& to) {
   for (Index i = 0; i < x.rows; ++i) {
     for (Index j = 0; j < x.cols; ++j) {
       to.set(i, j, *x.at(i, j));  // so that spare lanes meet no trouble of their own
-      for (Index lane = 1; lane < from.count; ++lane) to.at(i, j)[lane] = x.at(i, j)[lane * from.step];
+      for (Index lane = 1; lane < from.count; ++lane)
+        to.at(i, j)[lane] = x.at(i, j)[lane * from.step];
     }
   }
 }
@@ -112,7 +113,8 @@ V factorise(const Interleaved& a, V* partners) {
     swap_rows(a, n, k, partners[k] = partner);
     const V pivot = a.get(k, k);
     V cancelled = 0;
-    for (Index t = 0; t < k; ++t) cancelled = fma(abs(a.get(k, t) * a.get(t, k)), kNoise, cancelled);
+    for (Index t = 0; t < k; ++t)
+      cancelled = fma(abs(a.get(k, t) * a.get(t, k)), kNoise, cancelled);
     const V verdict = select(abs(pivot) < kInfinity, select(abs(pivot) > cancelled, 0, k + 1), -1);
     info = select(info == V(0), verdict, info);
     for (Index i = k + 1; i < n; ++i) a.set(i, k, a.get(i, k) / pivot);
@@ -147,7 +149,8 @@ void solve_small(const Call& call, const Context& context, Repeats repeats) {
   const Index n = call.views[0].rows;
   const Index sides = call.views[1].cols;
   const Interleaved lu{part.workspace(), n};
-  int32_t* const infos = static_cast<int32_t*>(context.slots[call.views[3].slot]) + call.views[3].offset;
+  int32_t* const infos =
+      static_cast<int32_t*>(context.slots[call.views[3].slot]) + call.views[3].offset;
   for (Index first = 0; first < repeats.count; first += kLanes) {
     const Index count = lesser(kLanes, repeats.count - first);
     const auto stack = [&](int operand, Index left, Index cols) {

@@ -28,7 +28,7 @@ const capstanErrorInternal = 9;
 const capstanErrorDtype = 10;
 /// a file could not be read or written.
 const capstanErrorIo = 11;
-/// a damaged safetensors file.
+/// a damaged safetensors or Matrix Market file.
 const capstanErrorMalformedFile = 12;
 /// a fit was stopped; not logged as an error.
 const capstanCancelled = 13;
@@ -38,6 +38,14 @@ const capstanErrorUnavailable = 14;
 const capstanErrorDevice = 15;
 /// a kernel's source; the message holds the build log.
 const capstanErrorCompilation = 16;
+/// a matrix, to working precision.
+const capstanErrorSingular = 17;
+const capstanErrorNotPositiveDefinite = 18;
+/// NaN or infinity in a factorisation or a solver.
+const capstanErrorNotFinite = 19;
+const capstanErrorNotConverged = 20;
+/// arrays that describe no sparse matrix.
+const capstanErrorMalformedSparse = 21;
 const capstanMaxRank = 8;
 /// the product of a shape's non-zero extents.
 const capstanMaxElements = 2147483647;
@@ -172,6 +180,9 @@ final class CapstanExecutorOptions extends Struct {
 
   /// the caller's cudaStream_t or in-order cl_command_queue, on that device.
   external Pointer<Void> queue;
+
+  /// of linear algebra, as "eigen" or "-lapack"; null for CAPSTAN_PROVIDERS.
+  external Pointer<Char> providers;
 }
 
 final class CapstanArgument extends Struct {
@@ -812,6 +823,17 @@ external int capstanBytesInUse(int executor, Pointer<Int64> bytes);
 /// lives. Work that the caller puts on the executor's stream or queue may read and write it.
 @Native<Int32 Function(Int64, Int64, Pointer<Pointer<Void>>)>(symbol: 'capstan_tensor_device_pointer')
 external int capstanTensorDevicePointer(int executor, int tensor, Pointer<Pointer<Void>> pointer);
+
+/// Which provider would do the op's main work on these tensors: "capstan", "eigen", "lapack", or
+/// the name of the executor's back end. `name` is for free_string(). Runs nothing.
+@Native<Int32 Function(Int64, Int32, Pointer<Int64>, Int32, Pointer<Pointer<Char>>)>(symbol: 'capstan_describe_provider')
+external int capstanDescribeProvider(
+  int executor,
+  int opcode,
+  Pointer<Int64> inputs,
+  int inputCount,
+  Pointer<Pointer<Char>> name,
+);
 
 /// `kind` is one of CAPSTAN_NATIVE_*.
 @Native<Int32 Function(Int64, Int32, Pointer<Pointer<Void>>)>(symbol: 'capstan_native_handle')

@@ -48,7 +48,7 @@ enum Status {
   dtype(10),
   /// a file could not be read or written.
   io(11),
-  /// a damaged safetensors file.
+  /// a damaged safetensors or Matrix Market file.
   malformedFile(12),
   /// a fit was stopped; not logged as an error.
   cancelled(13),
@@ -57,7 +57,15 @@ enum Status {
   /// a device or its driver failed.
   device(15),
   /// a kernel's source; the message holds the build log.
-  compilation(16);
+  compilation(16),
+  /// a matrix, to working precision.
+  singular(17),
+  notPositiveDefinite(18),
+  /// NaN or infinity in a factorisation or a solver.
+  notFinite(19),
+  notConverged(20),
+  /// arrays that describe no sparse matrix.
+  malformedSparse(21);
 
   const Status(this.code);
 
@@ -262,6 +270,39 @@ enum Op {
   topK(3372),
   matmul(3400),
   linear(3401),
+  gemm(3402),
+  gemv(3403),
+  geam(3404),
+  dot(3405),
+  axpy(3406),
+  scal(3407),
+  nrm2(3408),
+  trsm(3409),
+  luFactor(3420),
+  lu(3421),
+  cholesky(3422),
+  qr(3423),
+  qrTriangle(3424),
+  svd(3425),
+  svdvals(3426),
+  eigh(3427),
+  eigvalsh(3428),
+  eig(3429),
+  eigvals(3430),
+  solve(3440),
+  luSolve(3441),
+  choleskySolve(3442),
+  inv(3443),
+  pinv(3444),
+  lstsq(3445),
+  det(3460),
+  slogdet(3461),
+  matrixRank(3462),
+  cond(3463),
+  diagonal(3464),
+  trace(3465),
+  vectorNorm(3466),
+  matrixNorm(3467),
   conv1d(3500),
   conv2d(3501),
   maxPool1d(3510),

@@ -425,6 +425,139 @@ extension TensorOps on Tensor {
   Tensor linear(Tensor weight, {Tensor? bias}) =>
       ops.linear(this, weight, bias: bias);
 
+  /// `alpha op(a) op(b) + beta c`. op is 0 for the matrix, 1 for its transpose, 2 for its conjugate
+  /// transpose or 3 for its conjugate. A factor that is left out is 1, and a beta of 0 hides NaN in
+  /// c.
+  Tensor gemm(Object b, {Tensor? c, Tensor? alpha, Tensor? beta, int opA = 0, int opB = 0}) =>
+      ops.gemm(this, b, c: c, alpha: alpha, beta: beta, opA: opA, opB: opB);
+
+  /// `alpha op(a) x + beta y` for vectors on the last axis, as in gemm.
+  Tensor gemv(Tensor x, {Tensor? y, Tensor? alpha, Tensor? beta, int opA = 0}) =>
+      ops.gemv(this, x, y: y, alpha: alpha, beta: beta, opA: opA);
+
+  /// `alpha op(a) + beta op(b)`, as in gemm.
+  Tensor geam(Object b, {Tensor? alpha, Tensor? beta, int opA = 0, int opB = 0}) =>
+      ops.geam(this, b, alpha: alpha, beta: beta, opA: opA, opB: opB);
+
+  /// The sum of `a * b`, or of `conj(a) * b`, along the last axis.
+  Tensor dot(Object b, {bool conjugate = false}) =>
+      ops.dot(this, b, conjugate: conjugate);
+
+  /// The Euclidean length along the last axis, without overflow or underflow.
+  Tensor nrm2() =>
+      ops.nrm2(this);
+
+  /// Solves `op(a) x = alpha b`, or on the right `x op(a) = alpha b`. It reads only a's lower or
+  /// upper triangle, and with unit takes the diagonal to be ones.
+  Tensor trsm(
+    Object b, {
+    Tensor? alpha,
+    bool right = false,
+    bool upper = false,
+    int opA = 0,
+    bool unit = false,
+  }) =>
+      ops.trsm(this, b, alpha: alpha, right: right, upper: upper, opA: opA, unit: unit);
+
+  /// LU with partial pivoting: U, with L below the diagonal. Row i was exchanged with row
+  /// `pivots[i]`, in turn from 0.
+  ({Tensor lu, Tensor pivots}) luFactor() =>
+      ops.luFactor(this);
+
+  /// The same, as three matrices whose product is a.
+  ({Tensor p, Tensor l, Tensor u}) lu() =>
+      ops.lu(this);
+
+  /// The L of `a = L L^H`, or with upper its conjugate transpose. It reads only that triangle of a.
+  Tensor cholesky({bool upper = false}) =>
+      ops.cholesky(this, upper: upper);
+
+  /// Orthonormal columns times an upper triangle. With complete, q is square.
+  ({Tensor q, Tensor r}) qr({bool complete = false}) =>
+      ops.qr(this, complete: complete);
+
+  /// The r of qr alone.
+  Tensor qrTriangle() =>
+      ops.qrTriangle(this);
+
+  /// `a = u diag(s) vh`, with s descending. With full, u and vh are square.
+  ({Tensor u, Tensor s, Tensor vh}) svd({bool full = false}) =>
+      ops.svd(this, full: full);
+
+  /// The singular values alone.
+  Tensor svdvals() =>
+      ops.svdvals(this);
+
+  /// The ascending eigenvalues of a symmetric or Hermitian matrix, and a column for each. It reads
+  /// only one triangle.
+  ({Tensor values, Tensor vectors}) eigh({bool upper = false}) =>
+      ops.eigh(this, upper: upper);
+
+  /// Those eigenvalues alone.
+  Tensor eigvalsh({bool upper = false}) =>
+      ops.eigvalsh(this, upper: upper);
+
+  /// The complex eigenvalues of any square matrix, by ascending real part, and a column of length 1
+  /// for each.
+  ({Tensor values, Tensor vectors}) eig() =>
+      ops.eig(this);
+
+  /// Those eigenvalues alone.
+  Tensor eigvals() =>
+      ops.eigvals(this);
+
+  /// The x of `a x = b`, for a square a. b is one vector, or else matrices.
+  Tensor solve(Object b) =>
+      ops.solve(this, b);
+
+  /// The inverse.
+  Tensor inv() =>
+      ops.inv(this);
+
+  /// The pseudo-inverse. Singular values up to rtol times the largest count as 0; a negative rtol
+  /// means epsilon times the longer side.
+  Tensor pinv({double rtol = -1.0}) =>
+      ops.pinv(this, rtol: rtol);
+
+  /// The shortest x that minimises the length of `a x - b`; the square of that length; and a's rank
+  /// and singular values. rtol is as in pinv.
+  ({Tensor x, Tensor residuals, Tensor rank, Tensor s}) lstsq(Object b, {double rtol = -1.0}) =>
+      ops.lstsq(this, b, rtol: rtol);
+
+  /// The determinant.
+  Tensor det() =>
+      ops.det(this);
+
+  /// The determinant's sign, and the logarithm of its magnitude.
+  ({Tensor sign, Tensor logabsdet}) slogdet() =>
+      ops.slogdet(this);
+
+  /// How many singular values are above both atol and rtol times the largest, as in pinv.
+  Tensor matrixRank({double rtol = -1.0, double atol = 0.0}) =>
+      ops.matrixRank(this, rtol: rtol, atol: atol);
+
+  /// The condition number in one of matrix_norm's norms; infinity if a is singular.
+  Tensor cond({bool nuclear = false, double order = 2.0}) =>
+      ops.cond(this, nuclear: nuclear, order: order);
+
+  /// Diagonal k of each matrix.
+  Tensor diagonal({int k = 0}) =>
+      ops.diagonal(this, k: k);
+
+  /// The sum of that diagonal.
+  Tensor trace({int k = 0}) =>
+      ops.trace(this, k: k);
+
+  /// `sum(abs(x)^order)^(1/order)` over the axes, or over all if none is given, without overflow.
+  /// Order 0 counts the non-zeros.
+  Tensor vectorNorm({bool keepdims = false, List<int> axes = const [], double order = 2.0}) =>
+      ops.vectorNorm(this, keepdims: keepdims, axes: axes, order: order);
+
+  /// Order 0 is Frobenius's norm. 1, infinity and 2 are the largest column sum, row sum and
+  /// singular value, and their negatives the smallest. nuclear sums the singular values instead.
+  Tensor matrixNorm({bool nuclear = false, double order = 0.0}) =>
+      ops.matrixNorm(this, nuclear: nuclear, order: order);
+
   /// Cross-correlates x `[batch, inputs, length]` with weight `[outputs, inputs / groups, kernel]`.
   Tensor conv1d(
     Tensor weight, {

@@ -245,6 +245,103 @@ public enum Op {
   MATMUL(3400),
   /** <code>x weight^T + bias</code>, for a weight of [outputs, inputs] */
   LINEAR(3401),
+  /**
+   * <code>alpha op(a) op(b) + beta c</code>. op is 0 for the matrix, 1 for its transpose, 2 for its
+   * conjugate transpose or 3 for its conjugate. A factor that is left out is 1, and a beta of 0
+   * hides NaN in c
+   */
+  GEMM(3402),
+  /** <code>alpha op(a) x + beta y</code> for vectors on the last axis, as in gemm */
+  GEMV(3403),
+  /** <code>alpha op(a) + beta op(b)</code>, as in gemm */
+  GEAM(3404),
+  /** The sum of <code>a * b</code>, or of <code>conj(a) * b</code>, along the last axis */
+  DOT(3405),
+  /** <code>alpha * x + y</code> */
+  AXPY(3406),
+  /** <code>alpha * x</code> */
+  SCAL(3407),
+  /** The Euclidean length along the last axis, without overflow or underflow */
+  NRM2(3408),
+  /**
+   * Solves <code>op(a) x = alpha b</code>, or on the right <code>x op(a) = alpha b</code>. It reads
+   * only a's lower or upper triangle, and with unit takes the diagonal to be ones
+   */
+  TRSM(3409),
+  /**
+   * LU with partial pivoting: U, with L below the diagonal. Row i was exchanged with row
+   * <code>pivots[i]</code>, in turn from 0
+   */
+  LU_FACTOR(3420),
+  /** The same, as three matrices whose product is a */
+  LU(3421),
+  /**
+   * The L of <code>a = L L^H</code>, or with upper its conjugate transpose. It reads only that
+   * triangle of a
+   */
+  CHOLESKY(3422),
+  /** Orthonormal columns times an upper triangle. With complete, q is square */
+  QR(3423),
+  /** The r of qr alone */
+  QR_TRIANGLE(3424),
+  /** <code>a = u diag(s) vh</code>, with s descending. With full, u and vh are square */
+  SVD(3425),
+  /** The singular values alone */
+  SVDVALS(3426),
+  /**
+   * The ascending eigenvalues of a symmetric or Hermitian matrix, and a column for each. It reads
+   * only one triangle
+   */
+  EIGH(3427),
+  /** Those eigenvalues alone */
+  EIGVALSH(3428),
+  /**
+   * The complex eigenvalues of any square matrix, by ascending real part, and a column of length 1
+   * for each
+   */
+  EIG(3429),
+  /** Those eigenvalues alone */
+  EIGVALS(3430),
+  /** The x of <code>a x = b</code>, for a square a. b is one vector, or else matrices */
+  SOLVE(3440),
+  /** Solves <code>op(a) x = b</code> with the results of lu_factor */
+  LU_SOLVE(3441),
+  /** Solves <code>a x = b</code> with the result of cholesky */
+  CHOLESKY_SOLVE(3442),
+  /** The inverse */
+  INV(3443),
+  /**
+   * The pseudo-inverse. Singular values up to rtol times the largest count as 0; a negative rtol
+   * means epsilon times the longer side
+   */
+  PINV(3444),
+  /**
+   * The shortest x that minimises the length of <code>a x - b</code>; the square of that length;
+   * and a's rank and singular values. rtol is as in pinv
+   */
+  LSTSQ(3445),
+  /** The determinant */
+  DET(3460),
+  /** The determinant's sign, and the logarithm of its magnitude */
+  SLOGDET(3461),
+  /** How many singular values are above both atol and rtol times the largest, as in pinv */
+  MATRIX_RANK(3462),
+  /** The condition number in one of matrix_norm's norms; infinity if a is singular */
+  COND(3463),
+  /** Diagonal k of each matrix */
+  DIAGONAL(3464),
+  /** The sum of that diagonal */
+  TRACE(3465),
+  /**
+   * <code>sum(abs(x)^order)^(1/order)</code> over the axes, or over all if none is given, without
+   * overflow. Order 0 counts the non-zeros
+   */
+  VECTOR_NORM(3466),
+  /**
+   * Order 0 is Frobenius's norm. 1, infinity and 2 are the largest column sum, row sum and singular
+   * value, and their negatives the smallest. nuclear sums the singular values instead
+   */
+  MATRIX_NORM(3467),
   /** Cross-correlates x [batch, inputs, length] with weight [outputs, inputs / groups, kernel] */
   CONV1D(3500),
   /**

@@ -509,6 +509,201 @@ public abstract sealed class OpLayers permits Layers {
     return new OpCall(Op.ARGSORT).on(executor).integer(axis).integer(descending).layer();
   }
 
+  /** The Euclidean length along the last axis, without overflow or underflow. */
+  public Layer nrm2() {
+    return new OpCall(Op.NRM2).on(executor).layer();
+  }
+
+  /**
+   * The L of <code>a = L L^H</code>, or with upper its conjugate transpose. It reads only that
+   * triangle of a. With <code>upper = false</code>.
+   */
+  public Layer cholesky() {
+    return new OpCall(Op.CHOLESKY).on(executor).integer(false).layer();
+  }
+
+  /**
+   * The L of <code>a = L L^H</code>, or with upper its conjugate transpose. It reads only that
+   * triangle of a.
+   */
+  public Layer cholesky(boolean upper) {
+    return new OpCall(Op.CHOLESKY).on(executor).integer(upper).layer();
+  }
+
+  /** The r of qr alone. */
+  public Layer qrTriangle() {
+    return new OpCall(Op.QR_TRIANGLE).on(executor).layer();
+  }
+
+  /** The singular values alone. */
+  public Layer svdvals() {
+    return new OpCall(Op.SVDVALS).on(executor).layer();
+  }
+
+  /** Those eigenvalues alone. With <code>upper = false</code>. */
+  public Layer eigvalsh() {
+    return new OpCall(Op.EIGVALSH).on(executor).integer(false).layer();
+  }
+
+  /** Those eigenvalues alone. */
+  public Layer eigvalsh(boolean upper) {
+    return new OpCall(Op.EIGVALSH).on(executor).integer(upper).layer();
+  }
+
+  /** Those eigenvalues alone. */
+  public Layer eigvals() {
+    return new OpCall(Op.EIGVALS).on(executor).layer();
+  }
+
+  /** The inverse. */
+  public Layer inv() {
+    return new OpCall(Op.INV).on(executor).layer();
+  }
+
+  /**
+   * The pseudo-inverse. Singular values up to rtol times the largest count as 0; a negative rtol
+   * means epsilon times the longer side. With <code>rtol = -1.0</code>.
+   */
+  public Layer pinv() {
+    return new OpCall(Op.PINV).on(executor).real(-1.0).layer();
+  }
+
+  /**
+   * The pseudo-inverse. Singular values up to rtol times the largest count as 0; a negative rtol
+   * means epsilon times the longer side.
+   */
+  public Layer pinv(double rtol) {
+    return new OpCall(Op.PINV).on(executor).real(rtol).layer();
+  }
+
+  /** The determinant. */
+  public Layer det() {
+    return new OpCall(Op.DET).on(executor).layer();
+  }
+
+  /**
+   * How many singular values are above both atol and rtol times the largest, as in pinv. With
+   * <code>rtol = -1.0</code>, <code>atol = 0.0</code>.
+   */
+  public Layer matrixRank() {
+    return new OpCall(Op.MATRIX_RANK).on(executor).real(-1.0).real(0.0).layer();
+  }
+
+  /**
+   * How many singular values are above both atol and rtol times the largest, as in pinv. With
+   * <code>atol = 0.0</code>.
+   */
+  public Layer matrixRank(double rtol) {
+    return new OpCall(Op.MATRIX_RANK).on(executor).real(rtol).real(0.0).layer();
+  }
+
+  /** How many singular values are above both atol and rtol times the largest, as in pinv. */
+  public Layer matrixRank(double rtol, double atol) {
+    return new OpCall(Op.MATRIX_RANK).on(executor).real(rtol).real(atol).layer();
+  }
+
+  /**
+   * The condition number in one of matrix_norm's norms; infinity if a is singular. With
+   * <code>nuclear = false</code>, <code>order = 2.0</code>.
+   */
+  public Layer cond() {
+    return new OpCall(Op.COND).on(executor).integer(false).real(2.0).layer();
+  }
+
+  /**
+   * The condition number in one of matrix_norm's norms; infinity if a is singular. With <code>order
+   * = 2.0</code>.
+   */
+  public Layer cond(boolean nuclear) {
+    return new OpCall(Op.COND).on(executor).integer(nuclear).real(2.0).layer();
+  }
+
+  /** The condition number in one of matrix_norm's norms; infinity if a is singular. */
+  public Layer cond(boolean nuclear, double order) {
+    return new OpCall(Op.COND).on(executor).integer(nuclear).real(order).layer();
+  }
+
+  /** Diagonal k of each matrix. With <code>k = 0</code>. */
+  public Layer diagonal() {
+    return new OpCall(Op.DIAGONAL).on(executor).integer(0).layer();
+  }
+
+  /** Diagonal k of each matrix. */
+  public Layer diagonal(long k) {
+    return new OpCall(Op.DIAGONAL).on(executor).integer(k).layer();
+  }
+
+  /** The sum of that diagonal. With <code>k = 0</code>. */
+  public Layer trace() {
+    return new OpCall(Op.TRACE).on(executor).integer(0).layer();
+  }
+
+  /** The sum of that diagonal. */
+  public Layer trace(long k) {
+    return new OpCall(Op.TRACE).on(executor).integer(k).layer();
+  }
+
+  /**
+   * <code>sum(abs(x)^order)^(1/order)</code> over the axes, or over all if none is given, without
+   * overflow. Order 0 counts the non-zeros. With <code>keepdims = false</code>, <code>order =
+   * 2.0</code>.
+   */
+  public Layer vectorNorm(long... axes) {
+    return new OpCall(Op.VECTOR_NORM).on(executor).integer(false).integers(axes).real(2.0).layer();
+  }
+
+  /**
+   * <code>sum(abs(x)^order)^(1/order)</code> over the axes, or over all if none is given, without
+   * overflow. Order 0 counts the non-zeros. With <code>order = 2.0</code>.
+   */
+  public Layer vectorNorm(boolean keepdims, long... axes) {
+    return new OpCall(Op.VECTOR_NORM)
+        .on(executor)
+        .integer(keepdims)
+        .integers(axes)
+        .real(2.0)
+        .layer();
+  }
+
+  /**
+   * <code>sum(abs(x)^order)^(1/order)</code> over the axes, or over all if none is given, without
+   * overflow. Order 0 counts the non-zeros.
+   */
+  public Layer vectorNorm(boolean keepdims, long[] axes, double order) {
+    return new OpCall(Op.VECTOR_NORM)
+        .on(executor)
+        .integer(keepdims)
+        .integers(axes)
+        .real(order)
+        .layer();
+  }
+
+  /**
+   * Order 0 is Frobenius's norm. 1, infinity and 2 are the largest column sum, row sum and singular
+   * value, and their negatives the smallest. nuclear sums the singular values instead. With
+   * <code>nuclear = false</code>, <code>order = 0.0</code>.
+   */
+  public Layer matrixNorm() {
+    return new OpCall(Op.MATRIX_NORM).on(executor).integer(false).real(0.0).layer();
+  }
+
+  /**
+   * Order 0 is Frobenius's norm. 1, infinity and 2 are the largest column sum, row sum and singular
+   * value, and their negatives the smallest. nuclear sums the singular values instead. With
+   * <code>order = 0.0</code>.
+   */
+  public Layer matrixNorm(boolean nuclear) {
+    return new OpCall(Op.MATRIX_NORM).on(executor).integer(nuclear).real(0.0).layer();
+  }
+
+  /**
+   * Order 0 is Frobenius's norm. 1, infinity and 2 are the largest column sum, row sum and singular
+   * value, and their negatives the smallest. nuclear sums the singular values instead.
+   */
+  public Layer matrixNorm(boolean nuclear, double order) {
+    return new OpCall(Op.MATRIX_NORM).on(executor).integer(nuclear).real(order).layer();
+  }
+
   /**
    * The maximum of each window along the last axis. A stride of 0 means the kernel's size; padding
    * is at most half of that. With <code>stride = 0</code>, <code>padding = 0</code>.

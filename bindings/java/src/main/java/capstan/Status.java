@@ -21,7 +21,7 @@ public enum Status {
   DTYPE(10),
   /** a file could not be read or written */
   IO(11),
-  /** a damaged safetensors file */
+  /** a damaged safetensors or Matrix Market file */
   MALFORMED_FILE(12),
   /** a fit was stopped; not logged as an error */
   CANCELLED(13),
@@ -30,7 +30,15 @@ public enum Status {
   /** a device or its driver failed */
   DEVICE(15),
   /** a kernel's source; the message holds the build log */
-  COMPILATION(16);
+  COMPILATION(16),
+  /** a matrix, to working precision */
+  SINGULAR(17),
+  NOT_POSITIVE_DEFINITE(18),
+  /** NaN or infinity in a factorisation or a solver */
+  NOT_FINITE(19),
+  NOT_CONVERGED(20),
+  /** arrays that describe no sparse matrix */
+  MALFORMED_SPARSE(21);
 
   private final int code;
 

@@ -1131,6 +1131,1178 @@ public abstract sealed class TensorOps extends Resource permits Tensor {
   }
 
   /**
+   * <code>alpha op(a) op(b) + beta c</code>. op is 0 for the matrix, 1 for its transpose, 2 for its
+   * conjugate transpose or 3 for its conjugate. A factor that is left out is 1, and a beta of 0
+   * hides NaN in c. This tensor is <code>a</code>. With <code>opA = 0</code>, <code>opB = 0</code>.
+   */
+  public Tensor gemm(Tensor b) {
+    return new OpCall(Op.GEMM)
+        .input((Tensor) this)
+        .input(b)
+        .optionalInput((Tensor) null)
+        .optionalInput((Tensor) null)
+        .optionalInput((Tensor) null)
+        .integer(0)
+        .integer(0)
+        .result();
+  }
+
+  /**
+   * <code>alpha op(a) op(b) + beta c</code>. op is 0 for the matrix, 1 for its transpose, 2 for its
+   * conjugate transpose or 3 for its conjugate. A factor that is left out is 1, and a beta of 0
+   * hides NaN in c. This tensor is <code>a</code>. With <code>opA = 0</code>, <code>opB = 0</code>.
+   */
+  public Tensor gemm(Number b) {
+    return new OpCall(Op.GEMM)
+        .input((Tensor) this)
+        .input(b)
+        .optionalInput((Tensor) null)
+        .optionalInput((Tensor) null)
+        .optionalInput((Tensor) null)
+        .integer(0)
+        .integer(0)
+        .result();
+  }
+
+  /**
+   * <code>alpha op(a) op(b) + beta c</code>. op is 0 for the matrix, 1 for its transpose, 2 for its
+   * conjugate transpose or 3 for its conjugate. A factor that is left out is 1, and a beta of 0
+   * hides NaN in c. This tensor is <code>a</code>. <code>c</code> may be null. With <code>opA =
+   * 0</code>, <code>opB = 0</code>.
+   */
+  public Tensor gemm(Tensor b, Tensor c) {
+    return new OpCall(Op.GEMM)
+        .input((Tensor) this)
+        .input(b)
+        .optionalInput(c)
+        .optionalInput((Tensor) null)
+        .optionalInput((Tensor) null)
+        .integer(0)
+        .integer(0)
+        .result();
+  }
+
+  /**
+   * <code>alpha op(a) op(b) + beta c</code>. op is 0 for the matrix, 1 for its transpose, 2 for its
+   * conjugate transpose or 3 for its conjugate. A factor that is left out is 1, and a beta of 0
+   * hides NaN in c. This tensor is <code>a</code>. <code>c</code> may be null. With <code>opA =
+   * 0</code>, <code>opB = 0</code>.
+   */
+  public Tensor gemm(Number b, Tensor c) {
+    return new OpCall(Op.GEMM)
+        .input((Tensor) this)
+        .input(b)
+        .optionalInput(c)
+        .optionalInput((Tensor) null)
+        .optionalInput((Tensor) null)
+        .integer(0)
+        .integer(0)
+        .result();
+  }
+
+  /**
+   * <code>alpha op(a) op(b) + beta c</code>. op is 0 for the matrix, 1 for its transpose, 2 for its
+   * conjugate transpose or 3 for its conjugate. A factor that is left out is 1, and a beta of 0
+   * hides NaN in c. This tensor is <code>a</code>. <code>c</code> may be null. <code>alpha</code>
+   * may be null. With <code>opA = 0</code>, <code>opB = 0</code>.
+   */
+  public Tensor gemm(Tensor b, Tensor c, Tensor alpha) {
+    return new OpCall(Op.GEMM)
+        .input((Tensor) this)
+        .input(b)
+        .optionalInput(c)
+        .optionalInput(alpha)
+        .optionalInput((Tensor) null)
+        .integer(0)
+        .integer(0)
+        .result();
+  }
+
+  /**
+   * <code>alpha op(a) op(b) + beta c</code>. op is 0 for the matrix, 1 for its transpose, 2 for its
+   * conjugate transpose or 3 for its conjugate. A factor that is left out is 1, and a beta of 0
+   * hides NaN in c. This tensor is <code>a</code>. <code>c</code> may be null. <code>alpha</code>
+   * may be null. With <code>opA = 0</code>, <code>opB = 0</code>.
+   */
+  public Tensor gemm(Number b, Tensor c, Tensor alpha) {
+    return new OpCall(Op.GEMM)
+        .input((Tensor) this)
+        .input(b)
+        .optionalInput(c)
+        .optionalInput(alpha)
+        .optionalInput((Tensor) null)
+        .integer(0)
+        .integer(0)
+        .result();
+  }
+
+  /**
+   * <code>alpha op(a) op(b) + beta c</code>. op is 0 for the matrix, 1 for its transpose, 2 for its
+   * conjugate transpose or 3 for its conjugate. A factor that is left out is 1, and a beta of 0
+   * hides NaN in c. This tensor is <code>a</code>. <code>c</code> may be null. <code>alpha</code>
+   * may be null. <code>beta</code> may be null. With <code>opA = 0</code>, <code>opB = 0</code>.
+   */
+  public Tensor gemm(Tensor b, Tensor c, Tensor alpha, Tensor beta) {
+    return new OpCall(Op.GEMM)
+        .input((Tensor) this)
+        .input(b)
+        .optionalInput(c)
+        .optionalInput(alpha)
+        .optionalInput(beta)
+        .integer(0)
+        .integer(0)
+        .result();
+  }
+
+  /**
+   * <code>alpha op(a) op(b) + beta c</code>. op is 0 for the matrix, 1 for its transpose, 2 for its
+   * conjugate transpose or 3 for its conjugate. A factor that is left out is 1, and a beta of 0
+   * hides NaN in c. This tensor is <code>a</code>. <code>c</code> may be null. <code>alpha</code>
+   * may be null. <code>beta</code> may be null. With <code>opA = 0</code>, <code>opB = 0</code>.
+   */
+  public Tensor gemm(Number b, Tensor c, Tensor alpha, Tensor beta) {
+    return new OpCall(Op.GEMM)
+        .input((Tensor) this)
+        .input(b)
+        .optionalInput(c)
+        .optionalInput(alpha)
+        .optionalInput(beta)
+        .integer(0)
+        .integer(0)
+        .result();
+  }
+
+  /**
+   * <code>alpha op(a) op(b) + beta c</code>. op is 0 for the matrix, 1 for its transpose, 2 for its
+   * conjugate transpose or 3 for its conjugate. A factor that is left out is 1, and a beta of 0
+   * hides NaN in c. This tensor is <code>a</code>. <code>c</code> may be null. <code>alpha</code>
+   * may be null. <code>beta</code> may be null. With <code>opB = 0</code>.
+   */
+  public Tensor gemm(Tensor b, Tensor c, Tensor alpha, Tensor beta, long opA) {
+    return new OpCall(Op.GEMM)
+        .input((Tensor) this)
+        .input(b)
+        .optionalInput(c)
+        .optionalInput(alpha)
+        .optionalInput(beta)
+        .integer(opA)
+        .integer(0)
+        .result();
+  }
+
+  /**
+   * <code>alpha op(a) op(b) + beta c</code>. op is 0 for the matrix, 1 for its transpose, 2 for its
+   * conjugate transpose or 3 for its conjugate. A factor that is left out is 1, and a beta of 0
+   * hides NaN in c. This tensor is <code>a</code>. <code>c</code> may be null. <code>alpha</code>
+   * may be null. <code>beta</code> may be null. With <code>opB = 0</code>.
+   */
+  public Tensor gemm(Number b, Tensor c, Tensor alpha, Tensor beta, long opA) {
+    return new OpCall(Op.GEMM)
+        .input((Tensor) this)
+        .input(b)
+        .optionalInput(c)
+        .optionalInput(alpha)
+        .optionalInput(beta)
+        .integer(opA)
+        .integer(0)
+        .result();
+  }
+
+  /**
+   * <code>alpha op(a) op(b) + beta c</code>. op is 0 for the matrix, 1 for its transpose, 2 for its
+   * conjugate transpose or 3 for its conjugate. A factor that is left out is 1, and a beta of 0
+   * hides NaN in c. This tensor is <code>a</code>. <code>c</code> may be null. <code>alpha</code>
+   * may be null. <code>beta</code> may be null.
+   */
+  public Tensor gemm(Tensor b, Tensor c, Tensor alpha, Tensor beta, long opA, long opB) {
+    return new OpCall(Op.GEMM)
+        .input((Tensor) this)
+        .input(b)
+        .optionalInput(c)
+        .optionalInput(alpha)
+        .optionalInput(beta)
+        .integer(opA)
+        .integer(opB)
+        .result();
+  }
+
+  /**
+   * <code>alpha op(a) op(b) + beta c</code>. op is 0 for the matrix, 1 for its transpose, 2 for its
+   * conjugate transpose or 3 for its conjugate. A factor that is left out is 1, and a beta of 0
+   * hides NaN in c. This tensor is <code>a</code>. <code>c</code> may be null. <code>alpha</code>
+   * may be null. <code>beta</code> may be null.
+   */
+  public Tensor gemm(Number b, Tensor c, Tensor alpha, Tensor beta, long opA, long opB) {
+    return new OpCall(Op.GEMM)
+        .input((Tensor) this)
+        .input(b)
+        .optionalInput(c)
+        .optionalInput(alpha)
+        .optionalInput(beta)
+        .integer(opA)
+        .integer(opB)
+        .result();
+  }
+
+  /**
+   * <code>alpha op(a) x + beta y</code> for vectors on the last axis, as in gemm. This tensor is
+   * <code>a</code>. With <code>opA = 0</code>.
+   */
+  public Tensor gemv(Tensor x) {
+    return new OpCall(Op.GEMV)
+        .input((Tensor) this)
+        .input(x)
+        .optionalInput((Tensor) null)
+        .optionalInput((Tensor) null)
+        .optionalInput((Tensor) null)
+        .integer(0)
+        .result();
+  }
+
+  /**
+   * <code>alpha op(a) x + beta y</code> for vectors on the last axis, as in gemm. This tensor is
+   * <code>a</code>. <code>y</code> may be null. With <code>opA = 0</code>.
+   */
+  public Tensor gemv(Tensor x, Tensor y) {
+    return new OpCall(Op.GEMV)
+        .input((Tensor) this)
+        .input(x)
+        .optionalInput(y)
+        .optionalInput((Tensor) null)
+        .optionalInput((Tensor) null)
+        .integer(0)
+        .result();
+  }
+
+  /**
+   * <code>alpha op(a) x + beta y</code> for vectors on the last axis, as in gemm. This tensor is
+   * <code>a</code>. <code>y</code> may be null. <code>alpha</code> may be null. With <code>opA =
+   * 0</code>.
+   */
+  public Tensor gemv(Tensor x, Tensor y, Tensor alpha) {
+    return new OpCall(Op.GEMV)
+        .input((Tensor) this)
+        .input(x)
+        .optionalInput(y)
+        .optionalInput(alpha)
+        .optionalInput((Tensor) null)
+        .integer(0)
+        .result();
+  }
+
+  /**
+   * <code>alpha op(a) x + beta y</code> for vectors on the last axis, as in gemm. This tensor is
+   * <code>a</code>. <code>y</code> may be null. <code>alpha</code> may be null. <code>beta</code>
+   * may be null. With <code>opA = 0</code>.
+   */
+  public Tensor gemv(Tensor x, Tensor y, Tensor alpha, Tensor beta) {
+    return new OpCall(Op.GEMV)
+        .input((Tensor) this)
+        .input(x)
+        .optionalInput(y)
+        .optionalInput(alpha)
+        .optionalInput(beta)
+        .integer(0)
+        .result();
+  }
+
+  /**
+   * <code>alpha op(a) x + beta y</code> for vectors on the last axis, as in gemm. This tensor is
+   * <code>a</code>. <code>y</code> may be null. <code>alpha</code> may be null. <code>beta</code>
+   * may be null.
+   */
+  public Tensor gemv(Tensor x, Tensor y, Tensor alpha, Tensor beta, long opA) {
+    return new OpCall(Op.GEMV)
+        .input((Tensor) this)
+        .input(x)
+        .optionalInput(y)
+        .optionalInput(alpha)
+        .optionalInput(beta)
+        .integer(opA)
+        .result();
+  }
+
+  /**
+   * <code>alpha op(a) + beta op(b)</code>, as in gemm. This tensor is <code>a</code>. With
+   * <code>opA = 0</code>, <code>opB = 0</code>.
+   */
+  public Tensor geam(Tensor b) {
+    return new OpCall(Op.GEAM)
+        .input((Tensor) this)
+        .input(b)
+        .optionalInput((Tensor) null)
+        .optionalInput((Tensor) null)
+        .integer(0)
+        .integer(0)
+        .result();
+  }
+
+  /**
+   * <code>alpha op(a) + beta op(b)</code>, as in gemm. This tensor is <code>a</code>. With
+   * <code>opA = 0</code>, <code>opB = 0</code>.
+   */
+  public Tensor geam(Number b) {
+    return new OpCall(Op.GEAM)
+        .input((Tensor) this)
+        .input(b)
+        .optionalInput((Tensor) null)
+        .optionalInput((Tensor) null)
+        .integer(0)
+        .integer(0)
+        .result();
+  }
+
+  /**
+   * <code>alpha op(a) + beta op(b)</code>, as in gemm. This tensor is <code>a</code>.
+   * <code>alpha</code> may be null. With <code>opA = 0</code>, <code>opB = 0</code>.
+   */
+  public Tensor geam(Tensor b, Tensor alpha) {
+    return new OpCall(Op.GEAM)
+        .input((Tensor) this)
+        .input(b)
+        .optionalInput(alpha)
+        .optionalInput((Tensor) null)
+        .integer(0)
+        .integer(0)
+        .result();
+  }
+
+  /**
+   * <code>alpha op(a) + beta op(b)</code>, as in gemm. This tensor is <code>a</code>.
+   * <code>alpha</code> may be null. With <code>opA = 0</code>, <code>opB = 0</code>.
+   */
+  public Tensor geam(Number b, Tensor alpha) {
+    return new OpCall(Op.GEAM)
+        .input((Tensor) this)
+        .input(b)
+        .optionalInput(alpha)
+        .optionalInput((Tensor) null)
+        .integer(0)
+        .integer(0)
+        .result();
+  }
+
+  /**
+   * <code>alpha op(a) + beta op(b)</code>, as in gemm. This tensor is <code>a</code>.
+   * <code>alpha</code> may be null. <code>beta</code> may be null. With <code>opA = 0</code>,
+   * <code>opB = 0</code>.
+   */
+  public Tensor geam(Tensor b, Tensor alpha, Tensor beta) {
+    return new OpCall(Op.GEAM)
+        .input((Tensor) this)
+        .input(b)
+        .optionalInput(alpha)
+        .optionalInput(beta)
+        .integer(0)
+        .integer(0)
+        .result();
+  }
+
+  /**
+   * <code>alpha op(a) + beta op(b)</code>, as in gemm. This tensor is <code>a</code>.
+   * <code>alpha</code> may be null. <code>beta</code> may be null. With <code>opA = 0</code>,
+   * <code>opB = 0</code>.
+   */
+  public Tensor geam(Number b, Tensor alpha, Tensor beta) {
+    return new OpCall(Op.GEAM)
+        .input((Tensor) this)
+        .input(b)
+        .optionalInput(alpha)
+        .optionalInput(beta)
+        .integer(0)
+        .integer(0)
+        .result();
+  }
+
+  /**
+   * <code>alpha op(a) + beta op(b)</code>, as in gemm. This tensor is <code>a</code>.
+   * <code>alpha</code> may be null. <code>beta</code> may be null. With <code>opB = 0</code>.
+   */
+  public Tensor geam(Tensor b, Tensor alpha, Tensor beta, long opA) {
+    return new OpCall(Op.GEAM)
+        .input((Tensor) this)
+        .input(b)
+        .optionalInput(alpha)
+        .optionalInput(beta)
+        .integer(opA)
+        .integer(0)
+        .result();
+  }
+
+  /**
+   * <code>alpha op(a) + beta op(b)</code>, as in gemm. This tensor is <code>a</code>.
+   * <code>alpha</code> may be null. <code>beta</code> may be null. With <code>opB = 0</code>.
+   */
+  public Tensor geam(Number b, Tensor alpha, Tensor beta, long opA) {
+    return new OpCall(Op.GEAM)
+        .input((Tensor) this)
+        .input(b)
+        .optionalInput(alpha)
+        .optionalInput(beta)
+        .integer(opA)
+        .integer(0)
+        .result();
+  }
+
+  /**
+   * <code>alpha op(a) + beta op(b)</code>, as in gemm. This tensor is <code>a</code>.
+   * <code>alpha</code> may be null. <code>beta</code> may be null.
+   */
+  public Tensor geam(Tensor b, Tensor alpha, Tensor beta, long opA, long opB) {
+    return new OpCall(Op.GEAM)
+        .input((Tensor) this)
+        .input(b)
+        .optionalInput(alpha)
+        .optionalInput(beta)
+        .integer(opA)
+        .integer(opB)
+        .result();
+  }
+
+  /**
+   * <code>alpha op(a) + beta op(b)</code>, as in gemm. This tensor is <code>a</code>.
+   * <code>alpha</code> may be null. <code>beta</code> may be null.
+   */
+  public Tensor geam(Number b, Tensor alpha, Tensor beta, long opA, long opB) {
+    return new OpCall(Op.GEAM)
+        .input((Tensor) this)
+        .input(b)
+        .optionalInput(alpha)
+        .optionalInput(beta)
+        .integer(opA)
+        .integer(opB)
+        .result();
+  }
+
+  /**
+   * The sum of <code>a * b</code>, or of <code>conj(a) * b</code>, along the last axis. This tensor
+   * is <code>a</code>. With <code>conjugate = false</code>.
+   */
+  public Tensor dot(Tensor b) {
+    return new OpCall(Op.DOT).input((Tensor) this).input(b).integer(false).result();
+  }
+
+  /**
+   * The sum of <code>a * b</code>, or of <code>conj(a) * b</code>, along the last axis. This tensor
+   * is <code>a</code>. With <code>conjugate = false</code>.
+   */
+  public Tensor dot(Number b) {
+    return new OpCall(Op.DOT).input((Tensor) this).input(b).integer(false).result();
+  }
+
+  /**
+   * The sum of <code>a * b</code>, or of <code>conj(a) * b</code>, along the last axis. This tensor
+   * is <code>a</code>.
+   */
+  public Tensor dot(Tensor b, boolean conjugate) {
+    return new OpCall(Op.DOT).input((Tensor) this).input(b).integer(conjugate).result();
+  }
+
+  /**
+   * The sum of <code>a * b</code>, or of <code>conj(a) * b</code>, along the last axis. This tensor
+   * is <code>a</code>.
+   */
+  public Tensor dot(Number b, boolean conjugate) {
+    return new OpCall(Op.DOT).input((Tensor) this).input(b).integer(conjugate).result();
+  }
+
+  /** <code>alpha * x + y</code>. This tensor is <code>alpha</code>. */
+  public Tensor axpy(Tensor x, Tensor y) {
+    return new OpCall(Op.AXPY).input((Tensor) this).input(x).input(y).result();
+  }
+
+  /** <code>alpha * x</code>. This tensor is <code>alpha</code>. */
+  public Tensor scal(Tensor x) {
+    return new OpCall(Op.SCAL).input((Tensor) this).input(x).result();
+  }
+
+  /**
+   * The Euclidean length along the last axis, without overflow or underflow. This tensor is
+   * <code>x</code>.
+   */
+  public Tensor nrm2() {
+    return new OpCall(Op.NRM2).input((Tensor) this).result();
+  }
+
+  /**
+   * Solves <code>op(a) x = alpha b</code>, or on the right <code>x op(a) = alpha b</code>. It reads
+   * only a's lower or upper triangle, and with unit takes the diagonal to be ones. This tensor is
+   * <code>a</code>. With <code>right = false</code>, <code>upper = false</code>, <code>opA =
+   * 0</code>, <code>unit = false</code>.
+   */
+  public Tensor trsm(Tensor b) {
+    return new OpCall(Op.TRSM)
+        .input((Tensor) this)
+        .input(b)
+        .optionalInput((Tensor) null)
+        .integer(false)
+        .integer(false)
+        .integer(0)
+        .integer(false)
+        .result();
+  }
+
+  /**
+   * Solves <code>op(a) x = alpha b</code>, or on the right <code>x op(a) = alpha b</code>. It reads
+   * only a's lower or upper triangle, and with unit takes the diagonal to be ones. This tensor is
+   * <code>a</code>. With <code>right = false</code>, <code>upper = false</code>, <code>opA =
+   * 0</code>, <code>unit = false</code>.
+   */
+  public Tensor trsm(Number b) {
+    return new OpCall(Op.TRSM)
+        .input((Tensor) this)
+        .input(b)
+        .optionalInput((Tensor) null)
+        .integer(false)
+        .integer(false)
+        .integer(0)
+        .integer(false)
+        .result();
+  }
+
+  /**
+   * Solves <code>op(a) x = alpha b</code>, or on the right <code>x op(a) = alpha b</code>. It reads
+   * only a's lower or upper triangle, and with unit takes the diagonal to be ones. This tensor is
+   * <code>a</code>. <code>alpha</code> may be null. With <code>right = false</code>, <code>upper =
+   * false</code>, <code>opA = 0</code>, <code>unit = false</code>.
+   */
+  public Tensor trsm(Tensor b, Tensor alpha) {
+    return new OpCall(Op.TRSM)
+        .input((Tensor) this)
+        .input(b)
+        .optionalInput(alpha)
+        .integer(false)
+        .integer(false)
+        .integer(0)
+        .integer(false)
+        .result();
+  }
+
+  /**
+   * Solves <code>op(a) x = alpha b</code>, or on the right <code>x op(a) = alpha b</code>. It reads
+   * only a's lower or upper triangle, and with unit takes the diagonal to be ones. This tensor is
+   * <code>a</code>. <code>alpha</code> may be null. With <code>right = false</code>, <code>upper =
+   * false</code>, <code>opA = 0</code>, <code>unit = false</code>.
+   */
+  public Tensor trsm(Number b, Tensor alpha) {
+    return new OpCall(Op.TRSM)
+        .input((Tensor) this)
+        .input(b)
+        .optionalInput(alpha)
+        .integer(false)
+        .integer(false)
+        .integer(0)
+        .integer(false)
+        .result();
+  }
+
+  /**
+   * Solves <code>op(a) x = alpha b</code>, or on the right <code>x op(a) = alpha b</code>. It reads
+   * only a's lower or upper triangle, and with unit takes the diagonal to be ones. This tensor is
+   * <code>a</code>. <code>alpha</code> may be null. With <code>upper = false</code>, <code>opA =
+   * 0</code>, <code>unit = false</code>.
+   */
+  public Tensor trsm(Tensor b, Tensor alpha, boolean right) {
+    return new OpCall(Op.TRSM)
+        .input((Tensor) this)
+        .input(b)
+        .optionalInput(alpha)
+        .integer(right)
+        .integer(false)
+        .integer(0)
+        .integer(false)
+        .result();
+  }
+
+  /**
+   * Solves <code>op(a) x = alpha b</code>, or on the right <code>x op(a) = alpha b</code>. It reads
+   * only a's lower or upper triangle, and with unit takes the diagonal to be ones. This tensor is
+   * <code>a</code>. <code>alpha</code> may be null. With <code>upper = false</code>, <code>opA =
+   * 0</code>, <code>unit = false</code>.
+   */
+  public Tensor trsm(Number b, Tensor alpha, boolean right) {
+    return new OpCall(Op.TRSM)
+        .input((Tensor) this)
+        .input(b)
+        .optionalInput(alpha)
+        .integer(right)
+        .integer(false)
+        .integer(0)
+        .integer(false)
+        .result();
+  }
+
+  /**
+   * Solves <code>op(a) x = alpha b</code>, or on the right <code>x op(a) = alpha b</code>. It reads
+   * only a's lower or upper triangle, and with unit takes the diagonal to be ones. This tensor is
+   * <code>a</code>. <code>alpha</code> may be null. With <code>opA = 0</code>, <code>unit =
+   * false</code>.
+   */
+  public Tensor trsm(Tensor b, Tensor alpha, boolean right, boolean upper) {
+    return new OpCall(Op.TRSM)
+        .input((Tensor) this)
+        .input(b)
+        .optionalInput(alpha)
+        .integer(right)
+        .integer(upper)
+        .integer(0)
+        .integer(false)
+        .result();
+  }
+
+  /**
+   * Solves <code>op(a) x = alpha b</code>, or on the right <code>x op(a) = alpha b</code>. It reads
+   * only a's lower or upper triangle, and with unit takes the diagonal to be ones. This tensor is
+   * <code>a</code>. <code>alpha</code> may be null. With <code>opA = 0</code>, <code>unit =
+   * false</code>.
+   */
+  public Tensor trsm(Number b, Tensor alpha, boolean right, boolean upper) {
+    return new OpCall(Op.TRSM)
+        .input((Tensor) this)
+        .input(b)
+        .optionalInput(alpha)
+        .integer(right)
+        .integer(upper)
+        .integer(0)
+        .integer(false)
+        .result();
+  }
+
+  /**
+   * Solves <code>op(a) x = alpha b</code>, or on the right <code>x op(a) = alpha b</code>. It reads
+   * only a's lower or upper triangle, and with unit takes the diagonal to be ones. This tensor is
+   * <code>a</code>. <code>alpha</code> may be null. With <code>unit = false</code>.
+   */
+  public Tensor trsm(Tensor b, Tensor alpha, boolean right, boolean upper, long opA) {
+    return new OpCall(Op.TRSM)
+        .input((Tensor) this)
+        .input(b)
+        .optionalInput(alpha)
+        .integer(right)
+        .integer(upper)
+        .integer(opA)
+        .integer(false)
+        .result();
+  }
+
+  /**
+   * Solves <code>op(a) x = alpha b</code>, or on the right <code>x op(a) = alpha b</code>. It reads
+   * only a's lower or upper triangle, and with unit takes the diagonal to be ones. This tensor is
+   * <code>a</code>. <code>alpha</code> may be null. With <code>unit = false</code>.
+   */
+  public Tensor trsm(Number b, Tensor alpha, boolean right, boolean upper, long opA) {
+    return new OpCall(Op.TRSM)
+        .input((Tensor) this)
+        .input(b)
+        .optionalInput(alpha)
+        .integer(right)
+        .integer(upper)
+        .integer(opA)
+        .integer(false)
+        .result();
+  }
+
+  /**
+   * Solves <code>op(a) x = alpha b</code>, or on the right <code>x op(a) = alpha b</code>. It reads
+   * only a's lower or upper triangle, and with unit takes the diagonal to be ones. This tensor is
+   * <code>a</code>. <code>alpha</code> may be null.
+   */
+  public Tensor trsm(
+      Tensor b,
+      Tensor alpha,
+      boolean right,
+      boolean upper,
+      long opA,
+      boolean unit) {
+    return new OpCall(Op.TRSM)
+        .input((Tensor) this)
+        .input(b)
+        .optionalInput(alpha)
+        .integer(right)
+        .integer(upper)
+        .integer(opA)
+        .integer(unit)
+        .result();
+  }
+
+  /**
+   * Solves <code>op(a) x = alpha b</code>, or on the right <code>x op(a) = alpha b</code>. It reads
+   * only a's lower or upper triangle, and with unit takes the diagonal to be ones. This tensor is
+   * <code>a</code>. <code>alpha</code> may be null.
+   */
+  public Tensor trsm(
+      Number b,
+      Tensor alpha,
+      boolean right,
+      boolean upper,
+      long opA,
+      boolean unit) {
+    return new OpCall(Op.TRSM)
+        .input((Tensor) this)
+        .input(b)
+        .optionalInput(alpha)
+        .integer(right)
+        .integer(upper)
+        .integer(opA)
+        .integer(unit)
+        .result();
+  }
+
+  /** The results of <code>luFactor</code>. */
+  public record LuFactor(Tensor lu, Tensor pivots) {
+    private LuFactor(List<Tensor> results) {
+      this(results.get(0), results.get(1));
+    }
+  }
+
+  /**
+   * LU with partial pivoting: U, with L below the diagonal. Row i was exchanged with row
+   * <code>pivots[i]</code>, in turn from 0. This tensor is <code>a</code>.
+   */
+  public LuFactor luFactor() {
+    return new OpCall(Op.LU_FACTOR).input((Tensor) this).results(2, LuFactor::new);
+  }
+
+  /** The results of <code>lu</code>. */
+  public record Lu(Tensor p, Tensor l, Tensor u) {
+    private Lu(List<Tensor> results) {
+      this(results.get(0), results.get(1), results.get(2));
+    }
+  }
+
+  /** The same, as three matrices whose product is a. This tensor is <code>a</code>. */
+  public Lu lu() {
+    return new OpCall(Op.LU).input((Tensor) this).results(3, Lu::new);
+  }
+
+  /**
+   * The L of <code>a = L L^H</code>, or with upper its conjugate transpose. It reads only that
+   * triangle of a. This tensor is <code>a</code>. With <code>upper = false</code>.
+   */
+  public Tensor cholesky() {
+    return new OpCall(Op.CHOLESKY).input((Tensor) this).integer(false).result();
+  }
+
+  /**
+   * The L of <code>a = L L^H</code>, or with upper its conjugate transpose. It reads only that
+   * triangle of a. This tensor is <code>a</code>.
+   */
+  public Tensor cholesky(boolean upper) {
+    return new OpCall(Op.CHOLESKY).input((Tensor) this).integer(upper).result();
+  }
+
+  /** The results of <code>qr</code>. */
+  public record Qr(Tensor q, Tensor r) {
+    private Qr(List<Tensor> results) {
+      this(results.get(0), results.get(1));
+    }
+  }
+
+  /**
+   * Orthonormal columns times an upper triangle. With complete, q is square. This tensor is
+   * <code>a</code>. With <code>complete = false</code>.
+   */
+  public Qr qr() {
+    return new OpCall(Op.QR).input((Tensor) this).integer(false).results(2, Qr::new);
+  }
+
+  /**
+   * Orthonormal columns times an upper triangle. With complete, q is square. This tensor is
+   * <code>a</code>.
+   */
+  public Qr qr(boolean complete) {
+    return new OpCall(Op.QR).input((Tensor) this).integer(complete).results(2, Qr::new);
+  }
+
+  /** The r of qr alone. This tensor is <code>a</code>. */
+  public Tensor qrTriangle() {
+    return new OpCall(Op.QR_TRIANGLE).input((Tensor) this).result();
+  }
+
+  /** The results of <code>svd</code>. */
+  public record Svd(Tensor u, Tensor s, Tensor vh) {
+    private Svd(List<Tensor> results) {
+      this(results.get(0), results.get(1), results.get(2));
+    }
+  }
+
+  /**
+   * <code>a = u diag(s) vh</code>, with s descending. With full, u and vh are square. This tensor
+   * is <code>a</code>. With <code>full = false</code>.
+   */
+  public Svd svd() {
+    return new OpCall(Op.SVD).input((Tensor) this).integer(false).results(3, Svd::new);
+  }
+
+  /**
+   * <code>a = u diag(s) vh</code>, with s descending. With full, u and vh are square. This tensor
+   * is <code>a</code>.
+   */
+  public Svd svd(boolean full) {
+    return new OpCall(Op.SVD).input((Tensor) this).integer(full).results(3, Svd::new);
+  }
+
+  /** The singular values alone. This tensor is <code>a</code>. */
+  public Tensor svdvals() {
+    return new OpCall(Op.SVDVALS).input((Tensor) this).result();
+  }
+
+  /** The results of <code>eigh</code>. */
+  public record Eigh(Tensor values, Tensor vectors) {
+    private Eigh(List<Tensor> results) {
+      this(results.get(0), results.get(1));
+    }
+  }
+
+  /**
+   * The ascending eigenvalues of a symmetric or Hermitian matrix, and a column for each. It reads
+   * only one triangle. This tensor is <code>a</code>. With <code>upper = false</code>.
+   */
+  public Eigh eigh() {
+    return new OpCall(Op.EIGH).input((Tensor) this).integer(false).results(2, Eigh::new);
+  }
+
+  /**
+   * The ascending eigenvalues of a symmetric or Hermitian matrix, and a column for each. It reads
+   * only one triangle. This tensor is <code>a</code>.
+   */
+  public Eigh eigh(boolean upper) {
+    return new OpCall(Op.EIGH).input((Tensor) this).integer(upper).results(2, Eigh::new);
+  }
+
+  /** Those eigenvalues alone. This tensor is <code>a</code>. With <code>upper = false</code>. */
+  public Tensor eigvalsh() {
+    return new OpCall(Op.EIGVALSH).input((Tensor) this).integer(false).result();
+  }
+
+  /** Those eigenvalues alone. This tensor is <code>a</code>. */
+  public Tensor eigvalsh(boolean upper) {
+    return new OpCall(Op.EIGVALSH).input((Tensor) this).integer(upper).result();
+  }
+
+  /** The results of <code>eig</code>. */
+  public record Eig(Tensor values, Tensor vectors) {
+    private Eig(List<Tensor> results) {
+      this(results.get(0), results.get(1));
+    }
+  }
+
+  /**
+   * The complex eigenvalues of any square matrix, by ascending real part, and a column of length 1
+   * for each. This tensor is <code>a</code>.
+   */
+  public Eig eig() {
+    return new OpCall(Op.EIG).input((Tensor) this).results(2, Eig::new);
+  }
+
+  /** Those eigenvalues alone. This tensor is <code>a</code>. */
+  public Tensor eigvals() {
+    return new OpCall(Op.EIGVALS).input((Tensor) this).result();
+  }
+
+  /**
+   * The x of <code>a x = b</code>, for a square a. b is one vector, or else matrices. This tensor
+   * is <code>a</code>.
+   */
+  public Tensor solve(Tensor b) {
+    return new OpCall(Op.SOLVE).input((Tensor) this).input(b).result();
+  }
+
+  /**
+   * The x of <code>a x = b</code>, for a square a. b is one vector, or else matrices. This tensor
+   * is <code>a</code>.
+   */
+  public Tensor solve(Number b) {
+    return new OpCall(Op.SOLVE).input((Tensor) this).input(b).result();
+  }
+
+  /**
+   * Solves <code>op(a) x = b</code> with the results of lu_factor. This tensor is <code>lu</code>.
+   * With <code>opA = 0</code>.
+   */
+  public Tensor luSolve(Tensor pivots, Tensor b) {
+    return new OpCall(Op.LU_SOLVE).input((Tensor) this).input(pivots).input(b).integer(0).result();
+  }
+
+  /**
+   * Solves <code>op(a) x = b</code> with the results of lu_factor. This tensor is <code>lu</code>.
+   * With <code>opA = 0</code>.
+   */
+  public Tensor luSolve(Tensor pivots, Number b) {
+    return new OpCall(Op.LU_SOLVE).input((Tensor) this).input(pivots).input(b).integer(0).result();
+  }
+
+  /**
+   * Solves <code>op(a) x = b</code> with the results of lu_factor. This tensor is <code>lu</code>.
+   */
+  public Tensor luSolve(Tensor pivots, Tensor b, long opA) {
+    return new OpCall(Op.LU_SOLVE)
+        .input((Tensor) this)
+        .input(pivots)
+        .input(b)
+        .integer(opA)
+        .result();
+  }
+
+  /**
+   * Solves <code>op(a) x = b</code> with the results of lu_factor. This tensor is <code>lu</code>.
+   */
+  public Tensor luSolve(Tensor pivots, Number b, long opA) {
+    return new OpCall(Op.LU_SOLVE)
+        .input((Tensor) this)
+        .input(pivots)
+        .input(b)
+        .integer(opA)
+        .result();
+  }
+
+  /**
+   * Solves <code>a x = b</code> with the result of cholesky. This tensor is <code>factor</code>.
+   * With <code>upper = false</code>.
+   */
+  public Tensor choleskySolve(Tensor b) {
+    return new OpCall(Op.CHOLESKY_SOLVE).input((Tensor) this).input(b).integer(false).result();
+  }
+
+  /**
+   * Solves <code>a x = b</code> with the result of cholesky. This tensor is <code>factor</code>.
+   * With <code>upper = false</code>.
+   */
+  public Tensor choleskySolve(Number b) {
+    return new OpCall(Op.CHOLESKY_SOLVE).input((Tensor) this).input(b).integer(false).result();
+  }
+
+  /**
+   * Solves <code>a x = b</code> with the result of cholesky. This tensor is <code>factor</code>.
+   */
+  public Tensor choleskySolve(Tensor b, boolean upper) {
+    return new OpCall(Op.CHOLESKY_SOLVE).input((Tensor) this).input(b).integer(upper).result();
+  }
+
+  /**
+   * Solves <code>a x = b</code> with the result of cholesky. This tensor is <code>factor</code>.
+   */
+  public Tensor choleskySolve(Number b, boolean upper) {
+    return new OpCall(Op.CHOLESKY_SOLVE).input((Tensor) this).input(b).integer(upper).result();
+  }
+
+  /** The inverse. This tensor is <code>a</code>. */
+  public Tensor inv() {
+    return new OpCall(Op.INV).input((Tensor) this).result();
+  }
+
+  /**
+   * The pseudo-inverse. Singular values up to rtol times the largest count as 0; a negative rtol
+   * means epsilon times the longer side. This tensor is <code>a</code>. With <code>rtol =
+   * -1.0</code>.
+   */
+  public Tensor pinv() {
+    return new OpCall(Op.PINV).input((Tensor) this).real(-1.0).result();
+  }
+
+  /**
+   * The pseudo-inverse. Singular values up to rtol times the largest count as 0; a negative rtol
+   * means epsilon times the longer side. This tensor is <code>a</code>.
+   */
+  public Tensor pinv(double rtol) {
+    return new OpCall(Op.PINV).input((Tensor) this).real(rtol).result();
+  }
+
+  /** The results of <code>lstsq</code>. */
+  public record Lstsq(Tensor x, Tensor residuals, Tensor rank, Tensor s) {
+    private Lstsq(List<Tensor> results) {
+      this(results.get(0), results.get(1), results.get(2), results.get(3));
+    }
+  }
+
+  /**
+   * The shortest x that minimises the length of <code>a x - b</code>; the square of that length;
+   * and a's rank and singular values. rtol is as in pinv. This tensor is <code>a</code>. With
+   * <code>rtol = -1.0</code>.
+   */
+  public Lstsq lstsq(Tensor b) {
+    return new OpCall(Op.LSTSQ).input((Tensor) this).input(b).real(-1.0).results(4, Lstsq::new);
+  }
+
+  /**
+   * The shortest x that minimises the length of <code>a x - b</code>; the square of that length;
+   * and a's rank and singular values. rtol is as in pinv. This tensor is <code>a</code>. With
+   * <code>rtol = -1.0</code>.
+   */
+  public Lstsq lstsq(Number b) {
+    return new OpCall(Op.LSTSQ).input((Tensor) this).input(b).real(-1.0).results(4, Lstsq::new);
+  }
+
+  /**
+   * The shortest x that minimises the length of <code>a x - b</code>; the square of that length;
+   * and a's rank and singular values. rtol is as in pinv. This tensor is <code>a</code>.
+   */
+  public Lstsq lstsq(Tensor b, double rtol) {
+    return new OpCall(Op.LSTSQ).input((Tensor) this).input(b).real(rtol).results(4, Lstsq::new);
+  }
+
+  /**
+   * The shortest x that minimises the length of <code>a x - b</code>; the square of that length;
+   * and a's rank and singular values. rtol is as in pinv. This tensor is <code>a</code>.
+   */
+  public Lstsq lstsq(Number b, double rtol) {
+    return new OpCall(Op.LSTSQ).input((Tensor) this).input(b).real(rtol).results(4, Lstsq::new);
+  }
+
+  /** The determinant. This tensor is <code>a</code>. */
+  public Tensor det() {
+    return new OpCall(Op.DET).input((Tensor) this).result();
+  }
+
+  /** The results of <code>slogdet</code>. */
+  public record Slogdet(Tensor sign, Tensor logabsdet) {
+    private Slogdet(List<Tensor> results) {
+      this(results.get(0), results.get(1));
+    }
+  }
+
+  /** The determinant's sign, and the logarithm of its magnitude. This tensor is <code>a</code>. */
+  public Slogdet slogdet() {
+    return new OpCall(Op.SLOGDET).input((Tensor) this).results(2, Slogdet::new);
+  }
+
+  /**
+   * How many singular values are above both atol and rtol times the largest, as in pinv. This
+   * tensor is <code>a</code>. With <code>rtol = -1.0</code>, <code>atol = 0.0</code>.
+   */
+  public Tensor matrixRank() {
+    return new OpCall(Op.MATRIX_RANK).input((Tensor) this).real(-1.0).real(0.0).result();
+  }
+
+  /**
+   * How many singular values are above both atol and rtol times the largest, as in pinv. This
+   * tensor is <code>a</code>. With <code>atol = 0.0</code>.
+   */
+  public Tensor matrixRank(double rtol) {
+    return new OpCall(Op.MATRIX_RANK).input((Tensor) this).real(rtol).real(0.0).result();
+  }
+
+  /**
+   * How many singular values are above both atol and rtol times the largest, as in pinv. This
+   * tensor is <code>a</code>.
+   */
+  public Tensor matrixRank(double rtol, double atol) {
+    return new OpCall(Op.MATRIX_RANK).input((Tensor) this).real(rtol).real(atol).result();
+  }
+
+  /**
+   * The condition number in one of matrix_norm's norms; infinity if a is singular. This tensor is
+   * <code>a</code>. With <code>nuclear = false</code>, <code>order = 2.0</code>.
+   */
+  public Tensor cond() {
+    return new OpCall(Op.COND).input((Tensor) this).integer(false).real(2.0).result();
+  }
+
+  /**
+   * The condition number in one of matrix_norm's norms; infinity if a is singular. This tensor is
+   * <code>a</code>. With <code>order = 2.0</code>.
+   */
+  public Tensor cond(boolean nuclear) {
+    return new OpCall(Op.COND).input((Tensor) this).integer(nuclear).real(2.0).result();
+  }
+
+  /**
+   * The condition number in one of matrix_norm's norms; infinity if a is singular. This tensor is
+   * <code>a</code>.
+   */
+  public Tensor cond(boolean nuclear, double order) {
+    return new OpCall(Op.COND).input((Tensor) this).integer(nuclear).real(order).result();
+  }
+
+  /** Diagonal k of each matrix. This tensor is <code>x</code>. With <code>k = 0</code>. */
+  public Tensor diagonal() {
+    return new OpCall(Op.DIAGONAL).input((Tensor) this).integer(0).result();
+  }
+
+  /** Diagonal k of each matrix. This tensor is <code>x</code>. */
+  public Tensor diagonal(long k) {
+    return new OpCall(Op.DIAGONAL).input((Tensor) this).integer(k).result();
+  }
+
+  /** The sum of that diagonal. This tensor is <code>x</code>. With <code>k = 0</code>. */
+  public Tensor trace() {
+    return new OpCall(Op.TRACE).input((Tensor) this).integer(0).result();
+  }
+
+  /** The sum of that diagonal. This tensor is <code>x</code>. */
+  public Tensor trace(long k) {
+    return new OpCall(Op.TRACE).input((Tensor) this).integer(k).result();
+  }
+
+  /**
+   * <code>sum(abs(x)^order)^(1/order)</code> over the axes, or over all if none is given, without
+   * overflow. Order 0 counts the non-zeros. This tensor is <code>x</code>. With <code>keepdims =
+   * false</code>, <code>order = 2.0</code>.
+   */
+  public Tensor vectorNorm(long... axes) {
+    return new OpCall(Op.VECTOR_NORM)
+        .input((Tensor) this)
+        .integer(false)
+        .integers(axes)
+        .real(2.0)
+        .result();
+  }
+
+  /**
+   * <code>sum(abs(x)^order)^(1/order)</code> over the axes, or over all if none is given, without
+   * overflow. Order 0 counts the non-zeros. This tensor is <code>x</code>. With <code>order =
+   * 2.0</code>.
+   */
+  public Tensor vectorNorm(boolean keepdims, long... axes) {
+    return new OpCall(Op.VECTOR_NORM)
+        .input((Tensor) this)
+        .integer(keepdims)
+        .integers(axes)
+        .real(2.0)
+        .result();
+  }
+
+  /**
+   * <code>sum(abs(x)^order)^(1/order)</code> over the axes, or over all if none is given, without
+   * overflow. Order 0 counts the non-zeros. This tensor is <code>x</code>.
+   */
+  public Tensor vectorNorm(boolean keepdims, long[] axes, double order) {
+    return new OpCall(Op.VECTOR_NORM)
+        .input((Tensor) this)
+        .integer(keepdims)
+        .integers(axes)
+        .real(order)
+        .result();
+  }
+
+  /**
+   * Order 0 is Frobenius's norm. 1, infinity and 2 are the largest column sum, row sum and singular
+   * value, and their negatives the smallest. nuclear sums the singular values instead. This tensor
+   * is <code>a</code>. With <code>nuclear = false</code>, <code>order = 0.0</code>.
+   */
+  public Tensor matrixNorm() {
+    return new OpCall(Op.MATRIX_NORM).input((Tensor) this).integer(false).real(0.0).result();
+  }
+
+  /**
+   * Order 0 is Frobenius's norm. 1, infinity and 2 are the largest column sum, row sum and singular
+   * value, and their negatives the smallest. nuclear sums the singular values instead. This tensor
+   * is <code>a</code>. With <code>order = 0.0</code>.
+   */
+  public Tensor matrixNorm(boolean nuclear) {
+    return new OpCall(Op.MATRIX_NORM).input((Tensor) this).integer(nuclear).real(0.0).result();
+  }
+
+  /**
+   * Order 0 is Frobenius's norm. 1, infinity and 2 are the largest column sum, row sum and singular
+   * value, and their negatives the smallest. nuclear sums the singular values instead. This tensor
+   * is <code>a</code>.
+   */
+  public Tensor matrixNorm(boolean nuclear, double order) {
+    return new OpCall(Op.MATRIX_NORM).input((Tensor) this).integer(nuclear).real(order).result();
+  }
+
+  /**
    * Cross-correlates x [batch, inputs, length] with weight [outputs, inputs / groups, kernel]. This
    * tensor is <code>x</code>. With <code>stride = 1</code>, <code>padding = 0</code>,
    * <code>dilation = 1</code>, <code>groups = 1</code>.

@@ -35,7 +35,7 @@ public final class CApi {
   public static final int ERROR_DTYPE = 10;
   /** a file could not be read or written */
   public static final int ERROR_IO = 11;
-  /** a damaged safetensors file */
+  /** a damaged safetensors or Matrix Market file */
   public static final int ERROR_MALFORMED_FILE = 12;
   /** a fit was stopped; not logged as an error */
   public static final int CANCELLED = 13;
@@ -45,6 +45,14 @@ public final class CApi {
   public static final int ERROR_DEVICE = 15;
   /** a kernel's source; the message holds the build log */
   public static final int ERROR_COMPILATION = 16;
+  /** a matrix, to working precision */
+  public static final int ERROR_SINGULAR = 17;
+  public static final int ERROR_NOT_POSITIVE_DEFINITE = 18;
+  /** NaN or infinity in a factorisation or a solver */
+  public static final int ERROR_NOT_FINITE = 19;
+  public static final int ERROR_NOT_CONVERGED = 20;
+  /** arrays that describe no sparse matrix */
+  public static final int ERROR_MALFORMED_SPARSE = 21;
   public static final int MAX_RANK = 8;
   /** the product of a shape's non-zero extents */
   public static final int MAX_ELEMENTS = 2147483647;
@@ -242,7 +250,7 @@ public final class CApi {
    * field's default.
    */
   public static final class ExecutorOptions {
-    public static final int BYTES = 40;
+    public static final int BYTES = 48;
 
     private ExecutorOptions() {}
 
@@ -306,6 +314,15 @@ public final class CApi {
 
     public static void queue(MemorySegment struct, MemorySegment value) {
       struct.set(ADDRESS, 32, value);
+    }
+
+    /** of linear algebra, as "eigen" or "-lapack"; null for CAPSTAN_PROVIDERS */
+    public static MemorySegment providers(MemorySegment struct) {
+      return struct.get(ADDRESS, 40);
+    }
+
+    public static void providers(MemorySegment struct, MemorySegment value) {
+      struct.set(ADDRESS, 40, value);
     }
   }
 
@@ -2049,6 +2066,27 @@ public final class CApi {
     }
     try {
       return (int) Linked.HANDLE.invokeExact(executor, tensor, pointer);
+    } catch (Throwable thrown) {
+      throw Library.unchecked(thrown);
+    }
+  }
+
+  /**
+   * Which provider would do the op's main work on these tensors: "capstan", "eigen", "lapack", or
+   * the name of the executor's back end. <code>name</code> is for free_string(). Runs nothing.
+   */
+  public static int capstan_describe_provider(
+      long executor,
+      int opcode,
+      MemorySegment inputs,
+      int inputCount,
+      MemorySegment name) {
+    final class Linked {
+      static final MethodHandle HANDLE = Library.downcall("capstan_describe_provider",
+          FunctionDescriptor.of(JAVA_INT, JAVA_LONG, JAVA_INT, ADDRESS, JAVA_INT, ADDRESS));
+    }
+    try {
+      return (int) Linked.HANDLE.invokeExact(executor, opcode, inputs, inputCount, name);
     } catch (Throwable thrown) {
       throw Library.unchecked(thrown);
     }

@@ -1,0 +1,24 @@
+"""An executor for each provider. On a device, the one that CAPSTAN_BACKEND names chooses its own."""
+
+import os
+
+import pytest
+
+from capstan_ctypes import Executor
+from residuals import Algebra
+
+pytest.register_assert_rewrite("checks", "residuals")
+
+ON_DEVICE = os.environ.get("CAPSTAN_BACKEND", "cpu") not in ("cpu", "auto")
+PROVIDERS = os.environ.get("CAPSTAN_TEST_PROVIDERS", "" if ON_DEVICE else "capstan,eigen lapack")
+
+
+@pytest.fixture(scope="session", params=PROVIDERS.split() or [""])
+def executor(request):
+    with Executor(CAPSTAN_PROVIDERS=request.param, CAPSTAN_POISON="1") as opened:
+        yield opened
+
+
+@pytest.fixture
+def la(executor):
+    return Algebra(executor)
