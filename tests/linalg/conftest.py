@@ -4,8 +4,8 @@ import os
 
 import pytest
 
+from algebra import Algebra
 from capstan_ctypes import Executor
-from residuals import Algebra
 
 pytest.register_assert_rewrite("checks", "residuals")
 

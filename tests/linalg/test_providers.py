@@ -9,9 +9,10 @@ import threading
 import numpy as np
 import pytest
 
+from algebra import Algebra
 from capstan_ctypes import CapstanError, Executor, load
 from checks import refused
-from residuals import Algebra, assert_solves, random
+from residuals import assert_solves, random
 
 
 def provider(executor, op, *arrays):
