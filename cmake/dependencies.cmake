@@ -18,6 +18,7 @@ function(capstan_find_headers name header repository tag folder)
 endfunction()
 
 capstan_find_headers(EIGEN Eigen/Core https://gitlab.com/libeigen/eigen.git 3.4.0 .)
+capstan_find_headers(FAST_FLOAT fast_float/fast_float.h https://github.com/fastfloat/fast_float.git v3.9.0 include)
 capstan_find_headers(FMT fmt/core.h https://github.com/fmtlib/fmt.git 9.1.0 include)
 capstan_find_headers(HIGHWAY hwy/highway.h https://github.com/google/highway.git 1.0.3 .)
 capstan_find_headers(JSON nlohmann/json.hpp https://github.com/nlohmann/json.git v3.11.2 include)

@@ -7,6 +7,7 @@ add_library(capstan_impl STATIC ${sources})
 capstan_enable_warnings(capstan_impl)
 target_include_directories(capstan_impl PUBLIC . ${PROJECT_SOURCE_DIR}/capi/include)
 target_include_directories(capstan_impl SYSTEM PUBLIC ${CAPSTAN_FMT_INCLUDE} ${CAPSTAN_JSON_INCLUDE})
+target_include_directories(capstan_impl SYSTEM PRIVATE ${CAPSTAN_FAST_FLOAT_INCLUDE})
 target_link_libraries(capstan_impl PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 
 # Eigen is slow to compile, and several times slower with a sanitizer.

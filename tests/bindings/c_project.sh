@@ -13,7 +13,7 @@ mirror_releases() {
   while read -r name repository tag folder; do
     mirror=$project/mirrors/$name
     mkdir -p "$mirror/$folder"
-    cp -r "/usr/include/$name" "$mirror/$folder"
+    cp -r "$(find /usr/include -maxdepth 2 -type d -name "$name" -print -quit)" "$mirror/$folder"
     git -C "$mirror" init -q
     git -C "$mirror" add .
     git -C "$mirror" -c user.name=test -c user.email=test@localhost commit -qm "$tag"
@@ -27,8 +27,8 @@ if [[ $1 == *://* ]]; then
   mirror_releases
   cp "$here/fetching/CMakeLists.txt" "$here/exchange.c" "$project"
   cmake -S "$project" -B "$project/build" --log-level=WARNING "-DREPOSITORY=$1" \
-    -DCMAKE_BUILD_TYPE=Release -DCMAKE_IGNORE_PATH=/usr/include
-  [[ -d $project/build/_deps/capstan_highway-src ]]
+    -DCMAKE_BUILD_TYPE=Release "-DCMAKE_IGNORE_PATH=/usr/include;/usr/include/eigen3"
+  [[ -d $project/build/_deps/capstan_highway-src && -d $project/build/_deps/capstan_eigen-src ]]
   cmake --build "$project/build" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" >/dev/null
   # It has the one program.
   # shellcheck disable=SC2016
