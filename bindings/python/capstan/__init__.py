@@ -2,6 +2,7 @@
 
 # ruff: noqa: F403
 from . import _native
+from . import linalg as linalg
 from . import nn as nn
 from . import ops as ops
 from . import optim as optim

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from ._constants import Status
 
 
@@ -34,6 +36,30 @@ class RangeError(Error, IndexError, ValueError):
     pass
 
 
+class LinAlgError(Error, np.linalg.LinAlgError):
+    """The elements rule out an answer. Code that catches NumPy's error catches this too."""
+
+
+class SingularError(LinAlgError):
+    pass
+
+
+class NotPositiveDefiniteError(LinAlgError):
+    pass
+
+
+class NotFiniteError(LinAlgError):
+    pass
+
+
+class NotConvergedError(LinAlgError):
+    pass
+
+
+class MalformedSparseError(Error, ValueError):
+    pass
+
+
 _CLASSES: dict[Status, type[Error]] = {
     Status.INVALID_ARGUMENT: ArgumentError,
     Status.SHAPE_MISMATCH: ArgumentError,
@@ -41,6 +67,11 @@ _CLASSES: dict[Status, type[Error]] = {
     Status.OUT_OF_MEMORY: OutOfMemoryError,
     Status.DTYPE: DTypeError,
     Status.IO: FileError,
+    Status.SINGULAR: SingularError,
+    Status.NOT_POSITIVE_DEFINITE: NotPositiveDefiniteError,
+    Status.NOT_FINITE: NotFiniteError,
+    Status.NOT_CONVERGED: NotConvergedError,
+    Status.MALFORMED_SPARSE: MalformedSparseError,
 }
 
 
