@@ -84,7 +84,7 @@ PrimitiveTraits traits_of(Primitive primitive) {
     case kHermitianEigen: return {.name = "HermitianEigen", .outputs = 3, .is_routine = true};
     case kEigen: return {.name = "Eigen", .outputs = 4, .is_routine = true};
     case kTriangularSolve: return {.name = "TriangularSolve", .is_routine = true};
-    case kFindLostPivot: return {.name = "FindLostPivot"};
+    case kFindLostPivot: return {.name = "FindLostPivot", .outputs = 2};
     case kOrderRows: return {.name = "OrderRows"};
     case kSolveSmall: return {.name = "SolveSmall", .outputs = 2};
     case kSparseProduct: return {.name = "SparseProduct"};

@@ -66,7 +66,7 @@ enum class Primitive : uint8_t {
   kEigen,            // -> a, w [1,n] or if real its two parts [1,2n], v [n, 0 or n], info
   kTriangularSolve,  // b [k,n], a in either layout, lower (int), unit (int) -> b, row by row
   // What goes with them.
-  kFindLostPivot,  // kLu's a -> info: from 1, the first pivot that is only rounding error
+  kFindLostPivot,  // kLu's a -> info, room [2,n]: see cpu/generic/pivots.cpp
   kOrderRows,      // swaps [1,k] (int32, from 0) -> order [1,n] (int32), the rows after them
   kSolveSmall,     // real a [n,n], b [n,k] -> x, info as for kFindLostPivot or -1 if not finite
   // For the sparse matrix whose row i has the entries from begins[i] up to ends[i].

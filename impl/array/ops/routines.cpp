@@ -162,8 +162,10 @@ Value triangular_solve_gradient(const Backward& use, size_t input) {
 
 Arrays find_lost_pivot(Builder& builder, const ArrayUse& use) {
   const Array& lu = use.in[0];
-  const Array info = Routine(builder, lu).row(DType::kInt32, 1);
-  builder.emit(Primitive::kFindLostPivot, {lu.dtype}, {lu, info});
+  const Routine routine(builder, lu);
+  const Array info = routine.row(DType::kInt32, 1);
+  builder.emit(Primitive::kFindLostPivot, {lu.dtype},
+               {lu, info, routine.matrix(lu.extent(-1), 2).transposed()});
   return {builder.reshape(info, batch_of(lu))};
 }
 

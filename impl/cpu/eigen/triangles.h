@@ -1,13 +1,16 @@
 // LU, Cholesky and triangular solves.
 #pragma once
 
-#include <Eigen/Cholesky>
 #include <algorithm>
 #include <utility>
 
 #include "cpu/eigen/dense.h"
 
 namespace capstan::cpu::eigen {
+
+// Wider panels are halved, so that most of the work is in products.
+inline constexpr int32_t kNarrow = 16;
+inline constexpr int32_t kStrip = 128;
 
 template <class T>
 Matrix<T> block(Matrix<T> x, int32_t top, int32_t left, int32_t rows, int32_t cols) {
@@ -45,7 +48,6 @@ void eliminate_columns(Matrix<T> panel, int32_t* pivots) {
 // PartialPivLU takes only square matrices, and its complex division overflows.
 template <class T>
 void Adaptor<T>::lu(Matrix<T> a, int32_t* pivots, int32_t* info) {
-  constexpr int32_t kNarrow = 16;
   *info = 0;
   const int32_t steps = std::min(a.rows, a.cols);
   if (steps <= kNarrow) return eliminate_columns(a, pivots);
@@ -63,10 +65,41 @@ void Adaptor<T>::lu(Matrix<T> a, int32_t* pivots, int32_t* info) {
 }
 
 template <class T>
+int32_t take_roots(Mapped<T> a) {
+  for (Index k = 0; k < a.cols(); ++k) {
+    const Index below = a.rows() - k;
+    for (Index j = 0; j < k; ++j)
+      a.col(k).tail(below) -= a.col(j).tail(below) * Eigen::numext::conj(a(k, j));
+    const Real<T> square = std::real(a(k, k));
+    if (!(square > 0)) return static_cast<int32_t>(k + 1);
+    const Real<T> root = std::sqrt(square);
+    a(k, k) = root;
+    for (Index i = k + 1; i < a.rows(); ++i) a(i, k) /= root;
+  }
+  return 0;
+}
+
+// Of a matrix that may be tall. LLT does not say which minor failed, and its complex division
+// overflows.
+template <class T>
 void Adaptor<T>::cholesky(Matrix<T> a, int32_t* info) {
-  Mapped<T> matrix = mapped(a);
-  // Unlike LLT, this says which minor failed.
-  *info = static_cast<int32_t>(Eigen::internal::llt_inplace<T, Eigen::Lower>::blocked(matrix) + 1);
+  if (a.cols <= kNarrow) {
+    *info = take_roots(mapped(a));
+    return;
+  }
+  const int32_t half = a.cols / 2;
+  cholesky(block(a, 0, 0, a.rows, half), info);
+  if (*info != 0) return;
+  const Matrix<T> rest = block(a, half, half, a.rows - half, a.cols - half);
+  // In strips, so that little of the upper triangle is computed.
+  for (int32_t left = 0; left < rest.cols; left += kStrip) {
+    const int32_t width = std::min(kStrip, rest.cols - left);
+    const Mapped<T> done = mapped(block(a, half + left, 0, rest.rows - left, half));
+    const Dense<T> turned = done.topRows(width).adjoint();
+    mapped(block(rest, left, left, rest.rows - left, width)).noalias() -= done * turned;
+  }
+  cholesky(rest, info);
+  if (*info != 0) *info += half;
 }
 
 template <unsigned kSide, class Stored, class T>

@@ -1,11 +1,13 @@
 // Gaussian elimination with partial pivoting, with a system in each lane of a vector.
 #include "cpu/kernels/kernels.h"
 #include "cpu/kernels/transpose.h"
+#include "cpu/lost_pivot.h"
 
 namespace capstan::cpu::CAPSTAN_TARGET {
 namespace {
 
-constexpr Real kNoise = kLostPivotRoundings * (kIsDouble ? __DBL_EPSILON__ : __FLT_EPSILON__);
+// A pivot above this share of the terms that cancelled to make it needs no closer look.
+constexpr Real kSoundShare = kIsDouble ? 0x1p-25 : 0x1p-11;
 // Right-hand sides that are solved for together.
 constexpr Index kMostSides = 32;
 
@@ -97,10 +99,11 @@ void eliminate_run(const Interleaved& a, const Interleaved& x, Index i, Index j,
   for (; count >= 1; --count, ++moving) eliminate<1, kDown>(a, x, i, j, from, to);
 }
 
-// Crout's order, in which each element is stored once. Returns each lane's info.
-V factorise(const Interleaved& a, V* partners) {
+// Crout's order, in which each element is stored once. Returns the lanes whose pivots are all
+// sound.
+Mask factorise(const Interleaved& a, V* partners) {
   const Index n = a.cols;
-  V info = 0;
+  Mask is_sound = first_lanes(kLanes);
   for (Index k = 0; k < n; ++k) {
     eliminate_run<true>(a, a, k, k, n - k, 0, k);
     V largest = abs(a.get(k, k));
@@ -114,13 +117,12 @@ V factorise(const Interleaved& a, V* partners) {
     const V pivot = a.get(k, k);
     V cancelled = 0;
     for (Index t = 0; t < k; ++t)
-      cancelled = fma(abs(a.get(k, t) * a.get(t, k)), kNoise, cancelled);
-    const V verdict = select(abs(pivot) < kInfinity, select(abs(pivot) > cancelled, 0, k + 1), -1);
-    info = select(info == V(0), verdict, info);
+      cancelled = fma(abs(a.get(k, t) * a.get(t, k)), kSoundShare, cancelled);
+    is_sound = hn::And(is_sound, hn::And(abs(pivot) < kInfinity, abs(pivot) > cancelled));
     for (Index i = k + 1; i < n; ++i) a.set(i, k, a.get(i, k) / pivot);
     eliminate_run<false>(a, a, k, k + 1, n - k - 1, 0, k);
   }
-  return info;
+  return is_sound;
 }
 
 void substitute(const Interleaved& lu, const V* partners, const Interleaved& x) {
@@ -161,10 +163,18 @@ void solve_small(const Call& call, const Context& context, Repeats repeats) {
     interleave(stack(0, 0, n), lu);
     const Mask is_finite = is_all_finite(lu);
     V partners[kSmallSystem];
-    Real info[kLanes];
-    AllLanes::store(select(is_finite, factorise(lu, partners), -1), info);
-    for (Index lane = 0; lane < count; ++lane)
-      infos[(first + lane) * repeats.strides[3]] = static_cast<int32_t>(info[lane]);
+    Real doubts[kLanes];
+    AllLanes::store(select(is_finite, select(factorise(lu, partners), 0, 1), -1), doubts);
+    for (Index lane = 0; lane < count; ++lane) {
+      const Grid factors{reinterpret_cast<std::byte*>(lu.data + lane),
+                         n,
+                         n,
+                         n * kLanes,
+                         kLanes,
+                         call.views[0].dtype};
+      infos[(first + lane) * repeats.strides[3]] =
+          doubts[lane] > 0 ? lost_pivot(factors, lu.at(n, 0)) : static_cast<int32_t>(doubts[lane]);
+    }
     for (Index left = 0; left < sides; left += kMostSides) {
       const Interleaved x{lu.at(n, 0), lesser(kMostSides, sides - left)};
       interleave(stack(1, left, x.cols), x);
