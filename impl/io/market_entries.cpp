@@ -163,14 +163,13 @@ template <bool kHasIndices, MarketField kField>
   constexpr int kDoubles = kField == MarketField::kComplex ? 2 : 1;
   const char* at = std::to_address(lines.begin());
   const char* const end = std::to_address(lines.end());
-  const bool restricts_diagonal = header.banner.symmetry == MarketSymmetry::kSkewSymmetric ||
-                                  header.banner.symmetry == MarketSymmetry::kHermitian;
+  const bool is_skew = header.banner.symmetry == MarketSymmetry::kSkewSymmetric;
   int64_t count = count_;
   for (PlainCursor cursor(at, end); at != end; at = cursor.at(), ++count) {
     if constexpr (kHasIndices) {
       if (!cursor.index(header.rows, rows_[count])) break;
       if (!cursor.index(header.columns, columns_[count])) break;
-      if (restricts_diagonal && rows_[count] == columns_[count]) break;
+      if (is_skew && rows_[count] == columns_[count]) break;
     }
     if (!read_plain_value<kField>(cursor, values_ + count * kDoubles) || !cursor.line_end()) break;
   }
@@ -192,9 +191,9 @@ void MarketEntries::parse_any_line(const MarketHeader& header, std::string_view 
     value[word - first] = header.banner.field == MarketField::kInteger ? read_integer(words[word])
                                                                        : read_real(words[word]);
   }
-  if (header.has_indices() && rows_[count_] == columns_[count_]) {
-    const std::string_view fault = fault_on_diagonal(header.banner.symmetry, {value[0], value[1]});
-    if (!fault.empty()) fail(Status::kMalformedFile, "{}", fault);
+  if (header.banner.symmetry == MarketSymmetry::kSkewSymmetric && header.has_indices() &&
+      rows_[count_] == columns_[count_] && value != std::array<double, 2>{}) {
+    fail(Status::kMalformedFile, "the diagonal of a skew-symmetric matrix must be zero");
   }
   std::copy_n(value.begin(), header.doubles_per_value(),
               values_ + count_++ * header.doubles_per_value());

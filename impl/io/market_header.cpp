@@ -148,16 +148,6 @@ std::string_view name_of(MarketSymmetry symmetry) {
   return kSymmetries.at(static_cast<size_t>(symmetry)).first;
 }
 
-std::string_view fault_on_diagonal(MarketSymmetry symmetry, std::complex<double> value) {
-  if (symmetry == MarketSymmetry::kSkewSymmetric && value != 0.0) {
-    return "the diagonal of a skew-symmetric matrix must be zero";
-  }
-  if (symmetry == MarketSymmetry::kHermitian && value.imag() != 0) {
-    return "the diagonal of a hermitian matrix must be real";
-  }
-  return {};
-}
-
 std::string fault_in(const MarketHeader& header) {
   if (header.banner.field == MarketField::kPattern) {
     if (!header.has_indices()) return "an array cannot be a pattern";

@@ -36,9 +36,6 @@ inline std::complex<double> mirror_image(MarketSymmetry symmetry, std::complex<d
   return symmetry == MarketSymmetry::kHermitian ? std::conj(value) : value;
 }
 
-// Why the value cannot be on the diagonal, or nothing if it can.
-std::string_view fault_on_diagonal(MarketSymmetry symmetry, std::complex<double> value);
-
 // Why the format has no such file, or nothing if it has.
 std::string fault_in(const MarketHeader& header);
 

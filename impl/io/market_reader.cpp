@@ -134,34 +134,22 @@ class Reader {
     const int64_t room = header_.entries - count_;
     piece.first = count_;
     piece.start = next_;
-    if (!header_.has_indices()) step_over(entries, std::min(entries.count(), room));
     if (entries.count() > room) {
       refuse(header_.entries,
              text("there are more than the {} entries that the header calls for", header_.entries));
     }
     count_ += entries.count();
+    if (!header_.has_indices() && entries.count() > 0) advance(next_, entries.count());
     if (!entries.fault()) return;
     in_context([&] { return text("line {}", line_of(count_)); },
                [&] { std::rethrow_exception(entries.fault()); });
   }
 
-  // Moves on through an array, checking the diagonal, which only now is known.
-  void step_over(const MarketEntries& entries, int64_t count) {
-    for (int64_t done = 0; done < count;) {
-      if (next_.row == next_.column) {
-        const std::string_view fault =
-            fault_on_diagonal(header_.banner.symmetry, load(entries.values(), done));
-        if (!fault.empty()) refuse(count_ + done, fault);
-      }
-      const int64_t run = std::min(count - done, header_.rows - next_.row);
-      done += run;
-      advance(next_, run);
+  void advance(Position& position, int64_t entries) const {
+    position.row += entries;
+    while (position.row >= header_.rows && position.column < header_.columns) {
+      position.row += header_.first_row(++position.column) - header_.rows;
     }
-  }
-
-  void advance(Position& position, int64_t rows) const {
-    position.row += rows;
-    if (position.row == header_.rows) position.row = header_.first_row(++position.column);
   }
 
   void place(const Piece& piece) const {

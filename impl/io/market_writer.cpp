@@ -96,17 +96,18 @@ class Writer {
 
   void check(int64_t row, int64_t column, Complex value) const {
     const MarketSymmetry symmetry = header_.banner.symmetry;
-    std::string_view fault = fault_in_field(header_.banner.field, value);
-    if (fault.empty() && row == column) fault = fault_on_diagonal(symmetry, value);
+    const std::string_view fault = fault_in_field(header_.banner.field, value);
     if (!fault.empty()) {
       fail(Status::kInvalidArgument, "{}, but {}", describe(row, column, value), fault);
     }
-    if (!header_.is_mirrored() || row == column) return;
+    if (!header_.is_mirrored()) return;
     const Complex across = element(column, row);
     const Complex expected = mirror_image(symmetry, value);
-    if (same(across.real(), expected.real()) && same(across.imag(), expected.imag())) return;
-    fail(Status::kInvalidArgument, "the matrix is not {}: {}, and {}", name_of(symmetry),
-         describe(row, column, value), describe(column, row, across));
+    // A skew-symmetric file does not list its diagonal, so NaN there would be lost.
+    const bool is_lost = row == column && row < header_.first_row(column) && value != 0.0;
+    if (same(across.real(), expected.real()) && same(across.imag(), expected.imag()) && !is_lost) return;
+    fail(Status::kInvalidArgument, "the matrix is not {}: {}{}", name_of(symmetry),
+         describe(row, column, value), row == column ? "" : ", and " + describe(column, row, across));
   }
 
   void add_entry(int64_t row, int64_t column, Complex value) {
