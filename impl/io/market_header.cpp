@@ -97,7 +97,11 @@ std::optional<MarketBanner> read_banner(std::string_view line) {
       take_one_of(rest, kFormats, "coordinate or array"),
       take_one_of(rest, kFields, "real, integer, complex or pattern"),
       take_one_of(rest, kSymmetries, "general, symmetric, skew-symmetric or hermitian")};
-  Words(rest).expect(0, "the banner to end after its symmetry");
+  word = take_word(rest);  // the rest is a remark, unless it says otherwise
+  if (std::ranges::any_of(kSymmetries,
+                          [&](const auto& other) { return spells(word, other.first); })) {
+    fail(Status::kMalformedFile, "the banner has a second symmetry, {}", quote(word));
+  }
   if (const std::string fault = fault_in({banner}); !fault.empty()) {
     throw Error(Status::kMalformedFile, fault);
   }
@@ -133,11 +137,6 @@ MarketHeader read_sizes(const MarketBanner& banner, const Words& words) {
   } else {
     const int64_t longest = header.rows - header.first_row(0);
     header.entries = header.is_mirrored() ? longest * (longest + 1) / 2 : longest * header.columns;
-  }
-  if (header.rows > kMarketFreeRows + kMarketRowsPerEntry * header.entries) {
-    fail(Status::kLimitExceeded,
-         "{} rows are too many for {} entries: the limit is {}, and {} more for each entry",
-         header.rows, header.entries, kMarketFreeRows, kMarketRowsPerEntry);
   }
   return header;
 }

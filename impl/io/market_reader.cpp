@@ -247,4 +247,14 @@ MarketContents read_matrix_market(const ByteSource& source, int threads) {
   return Reader(as_utf8(source), threads).read();
 }
 
+void check_may_be_dense(const MarketMatrix& matrix) {
+  constexpr int64_t kFreeElements = 1 << 25;
+  constexpr int64_t kElementsPerEntry = 1 << 14;
+  if (matrix.rows * matrix.columns <= kFreeElements + kElementsPerEntry * matrix.count) return;
+  fail(Status::kLimitExceeded,
+       "{} by {} with {} entries is too empty to read as a tensor, which may have {} elements and "
+       "{} more for each entry; read it as a sparse matrix",
+       matrix.rows, matrix.columns, matrix.count, kFreeElements, kElementsPerEntry);
+}
+
 }  // namespace capstan

@@ -105,9 +105,11 @@ class Writer {
     const Complex expected = mirror_image(symmetry, value);
     // A skew-symmetric file does not list its diagonal, so NaN there would be lost.
     const bool is_lost = row == column && row < header_.first_row(column) && value != 0.0;
-    if (same(across.real(), expected.real()) && same(across.imag(), expected.imag()) && !is_lost) return;
+    if (same(across.real(), expected.real()) && same(across.imag(), expected.imag()) && !is_lost)
+      return;
     fail(Status::kInvalidArgument, "the matrix is not {}: {}{}", name_of(symmetry),
-         describe(row, column, value), row == column ? "" : ", and " + describe(column, row, across));
+         describe(row, column, value),
+         row == column ? "" : ", and " + describe(column, row, across));
   }
 
   void add_entry(int64_t row, int64_t column, Complex value) {

@@ -10,11 +10,6 @@
 
 namespace capstan {
 
-// Compressed rows cost memory even when empty, so a file may claim only this many rows, and this
-// many more for each entry that it holds. Columns go up to kMaxElements, and so must cost nothing.
-inline constexpr int64_t kMarketFreeRows = 1 << 25;
-inline constexpr int64_t kMarketRowsPerEntry = 16;
-
 enum class MarketFormat : uint8_t { kCoordinate, kArray };
 enum class MarketField : uint8_t { kReal, kInteger, kComplex, kPattern };
 enum class MarketSymmetry : uint8_t { kGeneral, kSymmetric, kSkewSymmetric, kHermitian };
@@ -48,8 +43,12 @@ struct MarketContents {
 // The dtype is complex128 for a complex file and otherwise float64; a pattern's values are 1.
 // Triplets are in range and in the file's order, followed by their mirror images. They may repeat
 // a position, and are then to be summed. Large files are parsed on up to `threads` threads.
+// Memory is bounded by the size of the source, but `rows` and `columns` of triplets are not.
 // Throws kMalformedFile or kLimitExceeded, with the line and the cause but not the path.
 MarketContents read_matrix_market(const ByteSource& source, int threads);
+
+// Throws kLimitExceeded if making it dense would let a few bytes claim gigabytes.
+void check_may_be_dense(const MarketMatrix& matrix);
 
 // Replaces the file in one step. The dtype is real or complex, in either precision. Triplets are
 // sorted by row and then column, with no position twice. Throws kInvalidArgument, naming an
