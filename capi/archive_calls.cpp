@@ -31,12 +31,6 @@ uint64_t checked_size(int64_t size, const char* parameter) {
   return static_cast<uint64_t>(size);
 }
 
-template <class Use>
-auto at_path(const char* path, Use use) {
-  expect_pointer(path, "path");
-  return in_context([&] { return quote(path); }, use);
-}
-
 Optimizer* optimizer_or_none(Client& client, int64_t handle) {
   return handle != 0 ? client.optimizer(handle).get() : nullptr;
 }

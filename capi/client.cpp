@@ -35,6 +35,18 @@ const Type& Client::type(int64_t handle) {
   return value != nullptr ? value->type() : tensor(handle).type;
 }
 
+int64_t Client::share_value(int64_t handle) {
+  const Value* const value = find<Value>(handle);
+  if (value == nullptr) return 0;
+  for (auto& [number, object] : objects_) {
+    Tape* const owner = std::get_if<Tape>(&object);
+    if (owner == nullptr || &owner->recording->graph() != value->graph) continue;
+    int64_t& shared = owner->values.emplace_back(0);
+    return shared = add(*value);
+  }
+  refuse_handle(handle, "a value");
+}
+
 const Value* Client::value_of(Recording& recording, int64_t handle) {
   const Value* const value = find<Value>(handle);
   if (value != nullptr && value->graph != &recording.graph()) {

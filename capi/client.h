@@ -18,6 +18,7 @@
 #include "graph/optimizer.h"
 #include "graph/recording.h"
 #include "graph/session.h"
+#include "graph/sparse_structure.h"
 #include "ir/user_launch.h"
 #include "runtime/executor.h"
 
@@ -37,18 +38,28 @@ struct Tape {
   std::vector<int64_t> values;
 };
 
+// A sparse matrix, whose values are a tensor or else a value of a tape.
+struct HeldSparse {
+  std::shared_ptr<SparseStructure> structure;
+  TypedTensor values;
+  int64_t recorded = 0;  // a handle to that value, which goes when the tape does
+};
+
 // An executor, with the objects that its caller has handles to.
 class Client {
  public:
-  using Object = std::variant<TypedTensor, Value, Tape, std::shared_ptr<Layer>,
-                              std::shared_ptr<Optimizer>, Archive, std::unique_ptr<Fit>,
-                              std::unique_ptr<UserModule>, std::shared_ptr<const UserKernel>>;
+  using Object =
+      std::variant<TypedTensor, Value, Tape, std::shared_ptr<Layer>, std::shared_ptr<Optimizer>,
+                   Archive, std::unique_ptr<Fit>, std::unique_ptr<UserModule>,
+                   std::shared_ptr<const UserKernel>, HeldSparse>;
 
-  explicit Client(std::unique_ptr<Executor> executor)
-      : executor_(std::move(executor)), session_(*executor_) {}
+  Client(std::unique_ptr<Executor> executor, int threads)
+      : executor_(std::move(executor)), session_(*executor_), threads_(threads) {}
 
   Executor& executor() { return *executor_; }
   Session& session() { return session_; }
+  // How many it may use on the host.
+  int threads() const { return threads_; }
 
   int64_t add(Object object);
   // False if there is no such object.
@@ -65,6 +76,7 @@ class Client {
   std::shared_ptr<Optimizer>& optimizer(int64_t handle) {
     return get<std::shared_ptr<Optimizer>>(handle, "an optimiser");
   }
+  HeldSparse& sparse(int64_t handle) { return get<HeldSparse>(handle, "a sparse matrix"); }
   Archive& archive(int64_t handle) { return get<Archive>(handle, "an archive"); }
   Fit& fit(int64_t handle) { return *get<std::unique_ptr<Fit>>(handle, "a fit"); }
   UserModule& module(int64_t handle) {
@@ -76,6 +88,8 @@ class Client {
 
   // Of a tensor or a value.
   const Type& type(int64_t handle);
+  // For a value, a second handle that lasts as long as its tape. Otherwise 0.
+  int64_t share_value(int64_t handle);
   // Null unless the handle is a value, which must then be the recording's.
   const Value* value_of(Recording& recording, int64_t handle);
   // A value of the recording, or what a tensor holds at this point of it.
@@ -107,6 +121,7 @@ class Client {
   // In this order, since objects hold plans that need the executor.
   std::unique_ptr<Executor> executor_;
   Session session_;
+  int threads_;
   std::unordered_map<int64_t, Object> objects_;
 };
 

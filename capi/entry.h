@@ -73,6 +73,13 @@ inline std::string checked_tensor_name(const char* name) {
   return checked;
 }
 
+// Runs use(), naming the path in any error.
+template <class Use>
+auto at_path(const char* path, Use use) {
+  expect_pointer(path, "path");
+  return in_context([&] { return quote(path); }, use);
+}
+
 template <class Detail>
 void log_call(bool debug, const char* function, Detail detail) {
   if (!log_wants(LogLevel::kDebug, debug)) return;

@@ -10,6 +10,7 @@
 #include "backend/budget.h"
 #include "base/error.h"
 #include "base/log.h"
+#include "base/process.h"
 #include "base/sizes.h"
 #include "base/text.h"
 #include "cpu/cpu_backend.h"
@@ -90,7 +91,8 @@ std::unique_ptr<Client> make_client(const capstan_executor_options& options) {
   auto executor = std::make_unique<Executor>(std::move(backend), settings.executor);
   if (log_wants(LogLevel::kInfo, executor->debug()))
     log_line(LogLevel::kInfo, text("create_executor: {}", executor->describe()).c_str());
-  return std::make_unique<Client>(std::move(executor));
+  const int threads = settings.backend.threads;
+  return std::make_unique<Client>(std::move(executor), threads > 0 ? threads : usable_cores());
 }
 
 device::GpuSearch find_usable_gpu() {

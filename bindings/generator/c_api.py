@@ -12,7 +12,13 @@ from clang import cindex
 ROOT = Path(__file__).resolve().parents[2]
 INCLUDE = ROOT / "capi" / "include"
 # The plug-in table is outside the stable ABI, and the opcodes come from the op table.
-HEADERS = ("capstan.h", "capstan_tensor.h", "capstan_model.h", "capstan_device.h")
+HEADERS = (
+    "capstan.h",
+    "capstan_tensor.h",
+    "capstan_model.h",
+    "capstan_device.h",
+    "capstan_sparse.h",
+)
 
 
 @dataclass(frozen=True)

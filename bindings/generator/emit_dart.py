@@ -40,6 +40,15 @@ ENUMS = (
         "Native handles",
         "NATIVE_",
     ),
+    ("Solver", "An iterative method for a sparse system.", "Solvers", "SOLVER_"),
+    ("Preconditioner", "What speeds a solver up.", "Preconditioners", "PRECONDITIONER_"),
+    ("MarketField", "What a Matrix Market file's values are.", "Matrix Market fields", "FIELD_"),
+    (
+        "MarketSymmetry",
+        "Which entries a Matrix Market file leaves out.",
+        "Matrix Market symmetries",
+        "SYMMETRY_",
+    ),
 )
 # The op table gives these numbers only in prose.
 REDUCTIONS = ("none", "mean", "sum")

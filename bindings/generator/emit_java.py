@@ -29,6 +29,13 @@ ENUMS = {
         "The language of a device's kernels.",
     ),
     "NativeHandle": ("Native handles", "NATIVE_", "The driver's objects that an executor owns."),
+    "Preconditioner": ("Preconditioners", "PRECONDITIONER_", "What speeds a sparse solver up."),
+    "MarketField": ("Matrix Market fields", "FIELD_", "What a Matrix Market file's values are."),
+    "MarketSymmetry": (
+        "Matrix Market symmetries",
+        "SYMMETRY_",
+        "Which entries a Matrix Market file leaves out.",
+    ),
 }
 # These operands of the elementwise ops may be plain numbers.
 NUMBER_OPERANDS = {"a", "b", "min", "max"}

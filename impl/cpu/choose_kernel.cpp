@@ -10,7 +10,7 @@ namespace capstan::cpu {
 namespace {
 
 const RealKernels& reals_of(const Target& target, const Node& node) {
-  return node.dtype == DType::kFloat64 ? target.float64 : target.float32;
+  return is_double_precision(node.dtype) ? target.float64 : target.float32;
 }
 
 Kernel real_kernel(const Target& target, Primitive primitive, const Node& node) {
@@ -52,6 +52,8 @@ Kernel generic_kernel(const Target& target, const Node& node) {
       return fold_columns;
     case kGemm:
       return target.loops.integer_product(node.dtype);
+    case kSparseProduct:
+      return reals_of(target, node).kernel_for(node.primitive, node.formula);
     case kFindExtreme:
       return target.loops.find_extreme(node.dtype);
     case kScanRows:

@@ -141,7 +141,13 @@ class Estimator {
       case kSolveSmall:
         return {multiply_adds(size(0) + size(1), node_.views[0].rows, 2), false, {}};
       case kSparseProduct:
+        return {picked_rows(size(2), node_.output().cols) + rows(),
+                true,
+                {Cut{operands({0, 1, 5}), kLineFloats, 0, operands({2, 3, 4})}, Cut{}}};
       case kSampledProduct:
+        return {2 * picked_rows(rows(), node_.views[2].cols),
+                true,
+                {Cut{operands({0, 1, 4}), kLineFloats, 0, operands({2, 3})}, Cut{}}};
       case kUserKernel:
         break;
     }
@@ -181,6 +187,11 @@ class Estimator {
   double multiply_adds(double m, int64_t n, double k) const {
     const double vectors = static_cast<double>(divide_up(n, target_.lanes));
     return m * vectors * k * 1.4 * kInstructionNs;
+  }
+
+  // Multiplying by so many rows, each from wherever an index says.
+  static double picked_rows(double count, int32_t width) {
+    return count * (5 * kInstructionNs + 2 * kMoveNs * width);
   }
 
   Cost product() const {

@@ -37,6 +37,10 @@ double flops_of(const Node& node) {
       return product(0, 1);
     case Primitive::kConvolveKernelGradient:
       return product(1, node.input_count);
+    case Primitive::kSparseProduct:
+      return product(2, node.input_count);
+    case Primitive::kSampledProduct:
+      return product(0, 2);
     default:
       return static_cast<double>(std::max(node.views[0].elements(), node.output().elements())) *
              (node.primitive == Primitive::kMap ? cost_of(node.formula) : kUsualCost);

@@ -64,6 +64,24 @@ if (leads) for (int k = 0; k < draws_cols; ++k) {
 }
 )";
 
+constexpr std::string_view kSparseRow = R"(
+T re = 0, im = 0, re_lost = 0, im_lost = 0;
+for (int k = begins[i, 0], end = ends[i, 0]; k < end; ++k) {
+  GLOBAL const T* const p = (GLOBAL const T*)&values[k];
+  GLOBAL const T* const q = (GLOBAL const T*)&x[columns[k], j];
+  ADD_TO(T, re, re_lost, parts == 1 ? p[0] * q[0] : p[0] * q[0] - p[parts - 1] * q[parts - 1])
+  if (parts == 2) ADD_TO(T, im, im_lost, p[0] * q[parts - 1] + p[parts - 1] * q[0])
+}
+((T*)&y)[parts - 1] = im;
+((T*)&y)[0] = re;
+)";
+
+constexpr std::string_view kSampledDot = R"(
+T lost = 0;
+y = 0;
+for (int k = 0; k < lhs_cols; ++k) ADD_TO(T, y, lost, lhs[rows[i, 0], k] * rhs[columns[i, 0], k])
+)";
+
 }  // namespace
 
 Recipe index_recipe(Primitive primitive) {
@@ -89,6 +107,10 @@ Recipe index_recipe(Primitive primitive) {
       return {kElement, "y", "y = j;"};
     case kShuffle:
       return {kRows, "draws y", std::string(kShuffling)};
+    case kSparseProduct:
+      return {kElement, "begins ends columns values x y", std::string(kSparseRow)};
+    case kSampledProduct:
+      return {kElement, "rows columns lhs rhs y", std::string(kSampledDot)};
     // These two are what simplify() makes of a sort.
     case kArgsort:
       return {kFree, "x descending run from to", std::string(kMergeRuns)};

@@ -1,5 +1,7 @@
 #include "graph/recording.h"
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "runtime/report.h"
 
@@ -55,6 +57,12 @@ BoundPlan& Recording::bound() {
   for (const Value& leaf : graph_.leaves()) fresh.bind(slot++, buffers[leaf.id]);
   bound_generator_ = graph_.generator().now;
   return bound_.emplace(std::move(fresh));
+}
+
+void Recording::substitute(const TypedTensor& recorded, const TypedTensor& other) {
+  const int32_t id = capture(recorded).leaf.id;
+  const auto leaf = std::ranges::find(graph_.leaves(), id, &Value::id);
+  bound().bind(leaf - graph_.leaves().begin(), other.buffer.get());
 }
 
 std::string Recording::describe() { return describe_plan(bound(), {}); }

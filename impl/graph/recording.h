@@ -41,6 +41,9 @@ class Recording {
   }
 
   void run() { session_.executor().run(bound()); }
+  // Later runs use `other`, which has the same type, in place of a tensor that was recorded. That
+  // holds until the recording changes.
+  void substitute(const TypedTensor& recorded, const TypedTensor& other);
   std::string describe();
 
  private:

@@ -6,6 +6,7 @@ from . import linalg as linalg
 from . import nn as nn
 from . import ops as ops
 from . import optim as optim
+from . import sparse as sparse
 from ._constants import DeviceKind as DeviceKind
 from ._constants import KernelLanguage as KernelLanguage
 from ._constants import LogLevel as LogLevel

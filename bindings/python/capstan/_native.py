@@ -72,6 +72,30 @@ class Argument(ctypes.Structure):
     )
 
 
+class SolveOptions(ctypes.Structure):
+    _fields_ = (
+        ("size", ctypes.c_int32),
+        ("solver", ctypes.c_int32),
+        ("preconditioner", ctypes.c_int32),
+        ("restart", ctypes.c_int32),
+        ("guess", ctypes.c_int64),
+        ("max_iterations", ctypes.c_int64),
+        ("rtol", ctypes.c_double),
+        ("atol", ctypes.c_double),
+        ("allow_unconverged", ctypes.c_int32),
+    )
+
+
+class SolveReport(ctypes.Structure):
+    _fields_ = (
+        ("size", ctypes.c_int32),
+        ("converged", ctypes.c_int32),
+        ("iterations", ctypes.c_int64),
+        ("residual", ctypes.c_double),
+        ("relative_residual", ctypes.c_double),
+    )
+
+
 _create_executor = bind("create_executor", ctypes.c_int64, ctypes.c_bool)
 
 
@@ -1839,5 +1863,344 @@ def launch(
         groups,
         group_size,
         int32(rank),
+    )
+    check(status)
+
+
+_sparse_create = bind(
+    "capstan_sparse_create",
+    ctypes.c_int32,
+    ctypes.c_int64,
+    ctypes.c_int32,
+    ctypes.c_int64,
+    ctypes.c_int64,
+    ctypes.c_int64,
+    ctypes.c_int64,
+    ctypes.c_int64,
+    ctypes.c_void_p,
+)
+
+
+def sparse_create(
+    executor: int,
+    layout: int,
+    rows: int,
+    columns: int,
+    values: int,
+    first_indices: int,
+    second_indices: int,
+) -> int:
+    """A matrix from copies of three tensors of rank 1, in one of the layouts. Entries may come
+    in any order, and those at one position are summed. Integer and boolean values become
+    float64.
+    """
+    out = ctypes.c_int64()
+    status = _sparse_create(
+        int64(executor),
+        int32(layout),
+        int64(rows),
+        int64(columns),
+        int64(values),
+        int64(first_indices),
+        int64(second_indices),
+        ctypes.byref(out),
+    )
+    check(status)
+    return out.value
+
+
+_sparse_from_dense = bind(
+    "capstan_sparse_from_dense",
+    ctypes.c_int32,
+    ctypes.c_int64,
+    ctypes.c_int64,
+    ctypes.c_void_p,
+)
+
+
+def sparse_from_dense(executor: int, tensor: int) -> int:
+    """A matrix of the elements that are not zero in a tensor of rank 2."""
+    out = ctypes.c_int64()
+    status = _sparse_from_dense(int64(executor), int64(tensor), ctypes.byref(out))
+    check(status)
+    return out.value
+
+
+_sparse_with_values = bind(
+    "capstan_sparse_with_values",
+    ctypes.c_int32,
+    ctypes.c_int64,
+    ctypes.c_int64,
+    ctypes.c_int64,
+    ctypes.c_void_p,
+)
+
+
+def sparse_with_values(executor: int, matrix: int, values: int) -> int:
+    """A matrix with the same positions and `values` itself, not a copy: a floating-point tensor,
+    or a value of a tape, with an element for each entry.
+    """
+    out = ctypes.c_int64()
+    status = _sparse_with_values(int64(executor), int64(matrix), int64(values), ctypes.byref(out))
+    check(status)
+    return out.value
+
+
+_sparse_shape = bind(
+    "capstan_sparse_shape",
+    ctypes.c_int32,
+    ctypes.c_int64,
+    ctypes.c_int64,
+    ctypes.c_void_p,
+    ctypes.c_void_p,
+    ctypes.c_void_p,
+)
+
+
+def sparse_shape(executor: int, matrix: int, rows: Pointer, columns: Pointer) -> int:
+    out = ctypes.c_int64()
+    status = _sparse_shape(int64(executor), int64(matrix), rows, columns, ctypes.byref(out))
+    check(status)
+    return out.value
+
+
+_sparse_values = bind(
+    "capstan_sparse_values",
+    ctypes.c_int32,
+    ctypes.c_int64,
+    ctypes.c_int64,
+    ctypes.c_void_p,
+)
+
+
+def sparse_values(executor: int, matrix: int) -> int:
+    """A new handle to the matrix's own values, by row and then column. Writing to them changes
+    the matrix, and a tape takes gradients with respect to them.
+    """
+    out = ctypes.c_int64()
+    status = _sparse_values(int64(executor), int64(matrix), ctypes.byref(out))
+    check(status)
+    return out.value
+
+
+_sparse_arrays = bind(
+    "capstan_sparse_arrays",
+    ctypes.c_int32,
+    ctypes.c_int64,
+    ctypes.c_int64,
+    ctypes.c_int32,
+    ctypes.c_void_p,
+    ctypes.c_void_p,
+    ctypes.c_void_p,
+)
+
+
+def sparse_arrays(
+    executor: int,
+    matrix: int,
+    layout: int,
+    values: Pointer,
+    first_indices: Pointer,
+) -> int:
+    """Copies of its arrays in one of the layouts, sorted, with int32 indices. A null pointer
+    leaves that array out.
+    """
+    out = ctypes.c_int64()
+    status = _sparse_arrays(
+        int64(executor),
+        int64(matrix),
+        int32(layout),
+        values,
+        first_indices,
+        ctypes.byref(out),
+    )
+    check(status)
+    return out.value
+
+
+_sparse_multiply = bind(
+    "capstan_sparse_multiply",
+    ctypes.c_int32,
+    ctypes.c_int64,
+    ctypes.c_int64,
+    ctypes.c_int64,
+    ctypes.c_int64,
+    ctypes.c_void_p,
+)
+
+
+def sparse_multiply(executor: int, tape: int, matrix: int, x: int) -> int:
+    """The matrix times a vector, a matrix, or each matrix on the last two axes of `x`."""
+    out = ctypes.c_int64()
+    status = _sparse_multiply(
+        int64(executor),
+        int64(tape),
+        int64(matrix),
+        int64(x),
+        ctypes.byref(out),
+    )
+    check(status)
+    return out.value
+
+
+_sparse_to_dense = bind(
+    "capstan_sparse_to_dense",
+    ctypes.c_int32,
+    ctypes.c_int64,
+    ctypes.c_int64,
+    ctypes.c_int64,
+    ctypes.c_void_p,
+)
+
+
+def sparse_to_dense(executor: int, tape: int, matrix: int) -> int:
+    out = ctypes.c_int64()
+    status = _sparse_to_dense(int64(executor), int64(tape), int64(matrix), ctypes.byref(out))
+    check(status)
+    return out.value
+
+
+_sparse_transpose = bind(
+    "capstan_sparse_transpose",
+    ctypes.c_int32,
+    ctypes.c_int64,
+    ctypes.c_int64,
+    ctypes.c_int64,
+    ctypes.c_bool,
+    ctypes.c_void_p,
+)
+
+
+def sparse_transpose(executor: int, tape: int, matrix: int, conjugate: bool) -> int:
+    """A new matrix, whose values are a copy, or a value of the tape."""
+    out = ctypes.c_int64()
+    status = _sparse_transpose(
+        int64(executor),
+        int64(tape),
+        int64(matrix),
+        conjugate,
+        ctypes.byref(out),
+    )
+    check(status)
+    return out.value
+
+
+_sparse_solve = bind(
+    "capstan_sparse_solve",
+    ctypes.c_int32,
+    ctypes.c_int64,
+    ctypes.c_int64,
+    ctypes.c_int64,
+    ctypes.c_void_p,
+    ctypes.c_void_p,
+    ctypes.c_void_p,
+)
+
+
+def sparse_solve(executor: int, matrix: int, b: int, options: Pointer, report: Pointer) -> int:
+    """Solves A x = b for a square matrix and a vector or a column. `x` is a new tensor of b's
+    shape. `report` may be null.
+    """
+    out = ctypes.c_int64()
+    status = _sparse_solve(
+        int64(executor),
+        int64(matrix),
+        int64(b),
+        options,
+        report,
+        ctypes.byref(out),
+    )
+    check(status)
+    return out.value
+
+
+_sparse_read_matrix_market = bind(
+    "capstan_sparse_read_matrix_market",
+    ctypes.c_int32,
+    ctypes.c_int64,
+    ctypes.c_char_p,
+    ctypes.c_void_p,
+)
+
+
+def sparse_read_matrix_market(executor: int, path: str | bytes | None) -> int:
+    out = ctypes.c_int64()
+    status = _sparse_read_matrix_market(int64(executor), c_string(path), ctypes.byref(out))
+    check(status)
+    return out.value
+
+
+_tensor_read_matrix_market = bind(
+    "capstan_tensor_read_matrix_market",
+    ctypes.c_int32,
+    ctypes.c_int64,
+    ctypes.c_char_p,
+    ctypes.c_void_p,
+)
+
+
+def tensor_read_matrix_market(executor: int, path: str | bytes | None) -> int:
+    out = ctypes.c_int64()
+    status = _tensor_read_matrix_market(int64(executor), c_string(path), ctypes.byref(out))
+    check(status)
+    return out.value
+
+
+_sparse_write_matrix_market = bind(
+    "capstan_sparse_write_matrix_market",
+    ctypes.c_int32,
+    ctypes.c_int64,
+    ctypes.c_int64,
+    ctypes.c_char_p,
+    ctypes.c_int32,
+    ctypes.c_int32,
+)
+
+
+def sparse_write_matrix_market(
+    executor: int,
+    matrix: int,
+    path: str | bytes | None,
+    field: int,
+    symmetry: int,
+) -> None:
+    """Replaces the file in one step, in the coordinate format. The matrix must have the field,
+    one of CAPSTAN_FIELD_*, and the symmetry, one of CAPSTAN_SYMMETRY_*; 0 suits any matrix.
+    """
+    status = _sparse_write_matrix_market(
+        int64(executor),
+        int64(matrix),
+        c_string(path),
+        int32(field),
+        int32(symmetry),
+    )
+    check(status)
+
+
+_tensor_write_matrix_market = bind(
+    "capstan_tensor_write_matrix_market",
+    ctypes.c_int32,
+    ctypes.c_int64,
+    ctypes.c_int64,
+    ctypes.c_char_p,
+    ctypes.c_int32,
+    ctypes.c_int32,
+)
+
+
+def tensor_write_matrix_market(
+    executor: int,
+    tensor: int,
+    path: str | bytes | None,
+    field: int,
+    symmetry: int,
+) -> None:
+    """The same for a tensor of rank 2, in the array format."""
+    status = _tensor_write_matrix_market(
+        int64(executor),
+        int64(tensor),
+        c_string(path),
+        int32(field),
+        int32(symmetry),
     )
     check(status)

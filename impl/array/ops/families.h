@@ -19,6 +19,7 @@ std::vector<ArrayOp> routines();
 std::vector<ArrayOp> factorisation();
 std::vector<ArrayOp> solving();
 std::vector<ArrayOp> measures();
+std::vector<ArrayOp> sparse();
 std::vector<ArrayOp> convolution();
 std::vector<ArrayOp> pooling();
 std::vector<ArrayOp> norm();

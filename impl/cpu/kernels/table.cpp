@@ -1,5 +1,6 @@
 #include "cpu/kernels/gemm.h"
 #include "cpu/kernels/kernels.h"
+#include "cpu/kernels/sparse.h"
 
 namespace capstan::cpu::CAPSTAN_TARGET {
 namespace {
@@ -41,6 +42,8 @@ Kernel kernel_for(Primitive primitive, Formula formula) {
     case kMaxPool: return kernel<max_pool>;
     case kAveragePool: return kernel<average_pool>;
     case kAveragePoolGradient: return kernel<average_pool_gradient>;
+    case kSparseProduct: return kernel<sparse_product>;
+    case kSampledProduct: return kernel<sampled_product>;
   default: return nullptr;
   }
   // clang-format on

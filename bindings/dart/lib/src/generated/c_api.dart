@@ -95,6 +95,30 @@ const capstanArgumentRead = 0;
 /// a tensor that it may read and change.
 const capstanArgumentWritten = 1;
 const capstanArgumentScalar = 2;
+/// each value's column, and where each row starts, then the end.
+const capstanSparseCsr = 0;
+/// each value's row, and likewise where each column starts.
+const capstanSparseCsc = 1;
+/// each value's row, and its column.
+const capstanSparseTriplets = 2;
+/// for a Hermitian positive-definite matrix.
+const capstanSolverCg = 0;
+const capstanSolverBicgstab = 1;
+const capstanSolverGmres = 2;
+const capstanPreconditionerNone = 0;
+/// divides by the diagonal.
+const capstanPreconditionerJacobi = 1;
+/// real or complex, as the dtype is.
+const capstanFieldAuto = 0;
+const capstanFieldReal = 1;
+const capstanFieldInteger = 2;
+const capstanFieldComplex = 3;
+/// positions without values.
+const capstanFieldPattern = 4;
+const capstanSymmetryGeneral = 0;
+const capstanSymmetrySymmetric = 1;
+const capstanSymmetrySkewSymmetric = 2;
+const capstanSymmetryHermitian = 3;
 
 /// Receives each line of the log, one at a time, on the thread that made the call. It must not call
 /// into Capstan.
@@ -200,6 +224,64 @@ final class CapstanArgument extends Struct {
   /// the kernel gets a pointer to its row-major elements.
   @Int64()
   external int tensor;
+}
+
+final class CapstanSolveOptions extends Struct {
+  /// sizeof(capstan_solve_options).
+  @Int32()
+  external int size;
+
+  /// one of CAPSTAN_SOLVER_*.
+  @Int32()
+  external int solver;
+
+  /// one of CAPSTAN_PRECONDITIONER_*.
+  @Int32()
+  external int preconditioner;
+
+  /// of GMRES, in iterations; 0 for 20.
+  @Int32()
+  external int restart;
+
+  /// a tensor like b, or 0 for zeros.
+  @Int64()
+  external int guess;
+
+  /// across restarts; 0 for ten times the unknowns, and at least 100.
+  @Int64()
+  external int maxIterations;
+
+  /// x is accepted when |b - A x| <= max(rtol |b|, atol).
+  @Double()
+  external double rtol;
+
+  @Double()
+  external double atol;
+
+  /// 1 to get the last x instead of CAPSTAN_ERROR_NOT_CONVERGED.
+  @Int32()
+  external int allowUnconverged;
+}
+
+final class CapstanSolveReport extends Struct {
+  /// sizeof(capstan_solve_report), set by the caller.
+  @Int32()
+  external int size;
+
+  /// 1 or 0.
+  @Int32()
+  external int converged;
+
+  @Int64()
+  external int iterations;
+
+  /// the 2-norm of b - A x, worked out from x itself.
+  @Double()
+  external double residual;
+
+  /// over that of b, or 0 if b is zero.
+  @Double()
+  external double relativeResidual;
 }
 
 /// Returns a new executor's handle, or 0 on failure. With `debug` it logs every call and
@@ -865,4 +947,123 @@ external int capstanLaunch(
   Pointer<Int64> groups,
   Pointer<Int64> groupSize,
   int rank,
+);
+
+/// A matrix from copies of three tensors of rank 1, in one of the layouts. Entries may come in any
+/// order, and those at one position are summed. Integer and boolean values become float64.
+@Native<Int32 Function(Int64, Int32, Int64, Int64, Int64, Int64, Int64, Pointer<Int64>)>(symbol: 'capstan_sparse_create')
+external int capstanSparseCreate(
+  int executor,
+  int layout,
+  int rows,
+  int columns,
+  int values,
+  int firstIndices,
+  int secondIndices,
+  Pointer<Int64> matrix,
+);
+
+/// A matrix of the elements that are not zero in a tensor of rank 2.
+@Native<Int32 Function(Int64, Int64, Pointer<Int64>)>(symbol: 'capstan_sparse_from_dense')
+external int capstanSparseFromDense(int executor, int tensor, Pointer<Int64> matrix);
+
+/// A matrix with the same positions and `values` itself, not a copy: a floating-point tensor, or a
+/// value of a tape, with an element for each entry.
+@Native<Int32 Function(Int64, Int64, Int64, Pointer<Int64>)>(symbol: 'capstan_sparse_with_values')
+external int capstanSparseWithValues(int executor, int matrix, int values, Pointer<Int64> result);
+
+@Native<Int32 Function(Int64, Int64, Pointer<Int64>, Pointer<Int64>, Pointer<Int64>)>(symbol: 'capstan_sparse_shape')
+external int capstanSparseShape(
+  int executor,
+  int matrix,
+  Pointer<Int64> rows,
+  Pointer<Int64> columns,
+  Pointer<Int64> entries,
+);
+
+/// A new handle to the matrix's own values, by row and then column. Writing to them changes the
+/// matrix, and a tape takes gradients with respect to them.
+@Native<Int32 Function(Int64, Int64, Pointer<Int64>)>(symbol: 'capstan_sparse_values')
+external int capstanSparseValues(int executor, int matrix, Pointer<Int64> values);
+
+/// Copies of its arrays in one of the layouts, sorted, with int32 indices. A null pointer leaves
+/// that array out.
+@Native<Int32 Function(Int64, Int64, Int32, Pointer<Int64>, Pointer<Int64>, Pointer<Int64>)>(symbol: 'capstan_sparse_arrays')
+external int capstanSparseArrays(
+  int executor,
+  int matrix,
+  int layout,
+  Pointer<Int64> values,
+  Pointer<Int64> firstIndices,
+  Pointer<Int64> secondIndices,
+);
+
+/// The matrix times a vector, a matrix, or each matrix on the last two axes of `x`.
+@Native<Int32 Function(Int64, Int64, Int64, Int64, Pointer<Int64>)>(symbol: 'capstan_sparse_multiply')
+external int capstanSparseMultiply(
+  int executor,
+  int tape,
+  int matrix,
+  int x,
+  Pointer<Int64> result,
+);
+
+@Native<Int32 Function(Int64, Int64, Int64, Pointer<Int64>)>(symbol: 'capstan_sparse_to_dense')
+external int capstanSparseToDense(int executor, int tape, int matrix, Pointer<Int64> result);
+
+/// A new matrix, whose values are a copy, or a value of the tape.
+@Native<Int32 Function(Int64, Int64, Int64, Bool, Pointer<Int64>)>(symbol: 'capstan_sparse_transpose')
+external int capstanSparseTranspose(
+  int executor,
+  int tape,
+  int matrix,
+  bool conjugate,
+  Pointer<Int64> result,
+);
+
+/// Solves A x = b for a square matrix and a vector or a column. `x` is a new tensor of b's shape.
+/// `report` may be null.
+@Native<Int32 Function(Int64, Int64, Int64, Pointer<CapstanSolveOptions>, Pointer<CapstanSolveReport>, Pointer<Int64>)>(symbol: 'capstan_sparse_solve')
+external int capstanSparseSolve(
+  int executor,
+  int matrix,
+  int b,
+  Pointer<CapstanSolveOptions> options,
+  Pointer<CapstanSolveReport> report,
+  Pointer<Int64> x,
+);
+
+@Native<Int32 Function(Int64, Pointer<Char>, Pointer<Int64>)>(symbol: 'capstan_sparse_read_matrix_market')
+external int capstanSparseReadMatrixMarket(
+  int executor,
+  Pointer<Char> path,
+  Pointer<Int64> matrix,
+);
+
+@Native<Int32 Function(Int64, Pointer<Char>, Pointer<Int64>)>(symbol: 'capstan_tensor_read_matrix_market')
+external int capstanTensorReadMatrixMarket(
+  int executor,
+  Pointer<Char> path,
+  Pointer<Int64> tensor,
+);
+
+/// Replaces the file in one step, in the coordinate format. The matrix must have the field, one of
+/// CAPSTAN_FIELD_*, and the symmetry, one of CAPSTAN_SYMMETRY_*; 0 suits any matrix.
+@Native<Int32 Function(Int64, Int64, Pointer<Char>, Int32, Int32)>(symbol: 'capstan_sparse_write_matrix_market')
+external int capstanSparseWriteMatrixMarket(
+  int executor,
+  int matrix,
+  Pointer<Char> path,
+  int field,
+  int symmetry,
+);
+
+/// The same for a tensor of rank 2, in the array format.
+@Native<Int32 Function(Int64, Int64, Pointer<Char>, Int32, Int32)>(symbol: 'capstan_tensor_write_matrix_market')
+external int capstanTensorWriteMatrixMarket(
+  int executor,
+  int tensor,
+  Pointer<Char> path,
+  int field,
+  int symmetry,
 );

@@ -142,6 +142,72 @@ enum NativeHandle {
   final int code;
 }
 
+/// An iterative method for a sparse system.
+enum Solver {
+  /// for a Hermitian positive-definite matrix.
+  cg(0),
+  bicgstab(1),
+  gmres(2);
+
+  const Solver(this.code);
+
+  /// The member that has this number in the C API.
+  factory Solver.fromCode(int code) => values.firstWhere((it) => it.code == code);
+
+  /// Its number in the C API.
+  final int code;
+}
+
+/// What speeds a solver up.
+enum Preconditioner {
+  none(0),
+  /// divides by the diagonal.
+  jacobi(1);
+
+  const Preconditioner(this.code);
+
+  /// The member that has this number in the C API.
+  factory Preconditioner.fromCode(int code) => values.firstWhere((it) => it.code == code);
+
+  /// Its number in the C API.
+  final int code;
+}
+
+/// What a Matrix Market file's values are.
+enum MarketField {
+  /// real or complex, as the dtype is.
+  auto(0),
+  real(1),
+  integer(2),
+  complex(3),
+  /// positions without values.
+  pattern(4);
+
+  const MarketField(this.code);
+
+  /// The member that has this number in the C API.
+  factory MarketField.fromCode(int code) => values.firstWhere((it) => it.code == code);
+
+  /// Its number in the C API.
+  final int code;
+}
+
+/// Which entries a Matrix Market file leaves out.
+enum MarketSymmetry {
+  general(0),
+  symmetric(1),
+  skewSymmetric(2),
+  hermitian(3);
+
+  const MarketSymmetry(this.code);
+
+  /// The member that has this number in the C API.
+  factory MarketSymmetry.fromCode(int code) => values.firstWhere((it) => it.code == code);
+
+  /// Its number in the C API.
+  final int code;
+}
+
 /// What a loss does with its elements.
 enum Reduction {
   none(0),

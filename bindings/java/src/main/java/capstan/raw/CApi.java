@@ -102,6 +102,30 @@ public final class CApi {
   /** a tensor that it may read and change */
   public static final int ARGUMENT_WRITTEN = 1;
   public static final int ARGUMENT_SCALAR = 2;
+  /** each value's column, and where each row starts, then the end */
+  public static final int SPARSE_CSR = 0;
+  /** each value's row, and likewise where each column starts */
+  public static final int SPARSE_CSC = 1;
+  /** each value's row, and its column */
+  public static final int SPARSE_TRIPLETS = 2;
+  /** for a Hermitian positive-definite matrix */
+  public static final int SOLVER_CG = 0;
+  public static final int SOLVER_BICGSTAB = 1;
+  public static final int SOLVER_GMRES = 2;
+  public static final int PRECONDITIONER_NONE = 0;
+  /** divides by the diagonal */
+  public static final int PRECONDITIONER_JACOBI = 1;
+  /** real or complex, as the dtype is */
+  public static final int FIELD_AUTO = 0;
+  public static final int FIELD_REAL = 1;
+  public static final int FIELD_INTEGER = 2;
+  public static final int FIELD_COMPLEX = 3;
+  /** positions without values */
+  public static final int FIELD_PATTERN = 4;
+  public static final int SYMMETRY_GENERAL = 0;
+  public static final int SYMMETRY_SYMMETRIC = 1;
+  public static final int SYMMETRY_SKEW_SYMMETRIC = 2;
+  public static final int SYMMETRY_HERMITIAN = 3;
 
   /**
    * Receives each line of the log, one at a time, on the thread that made the call. It must not
@@ -366,6 +390,144 @@ public final class CApi {
 
     public static void tensor(MemorySegment struct, long value) {
       struct.set(JAVA_LONG, 16, value);
+    }
+  }
+
+  /** The fields of a <code>capstan_solve_options</code>. */
+  public static final class SolveOptions {
+    public static final int BYTES = 56;
+
+    private SolveOptions() {}
+
+    /** sizeof(capstan_solve_options) */
+    public static int size(MemorySegment struct) {
+      return struct.get(JAVA_INT, 0);
+    }
+
+    public static void size(MemorySegment struct, int value) {
+      struct.set(JAVA_INT, 0, value);
+    }
+
+    /** one of CAPSTAN_SOLVER_* */
+    public static int solver(MemorySegment struct) {
+      return struct.get(JAVA_INT, 4);
+    }
+
+    public static void solver(MemorySegment struct, int value) {
+      struct.set(JAVA_INT, 4, value);
+    }
+
+    /** one of CAPSTAN_PRECONDITIONER_* */
+    public static int preconditioner(MemorySegment struct) {
+      return struct.get(JAVA_INT, 8);
+    }
+
+    public static void preconditioner(MemorySegment struct, int value) {
+      struct.set(JAVA_INT, 8, value);
+    }
+
+    /** of GMRES, in iterations; 0 for 20 */
+    public static int restart(MemorySegment struct) {
+      return struct.get(JAVA_INT, 12);
+    }
+
+    public static void restart(MemorySegment struct, int value) {
+      struct.set(JAVA_INT, 12, value);
+    }
+
+    /** a tensor like b, or 0 for zeros */
+    public static long guess(MemorySegment struct) {
+      return struct.get(JAVA_LONG, 16);
+    }
+
+    public static void guess(MemorySegment struct, long value) {
+      struct.set(JAVA_LONG, 16, value);
+    }
+
+    /** across restarts; 0 for ten times the unknowns, and at least 100 */
+    public static long maxIterations(MemorySegment struct) {
+      return struct.get(JAVA_LONG, 24);
+    }
+
+    public static void maxIterations(MemorySegment struct, long value) {
+      struct.set(JAVA_LONG, 24, value);
+    }
+
+    /** x is accepted when |b - A x| &lt;= max(rtol |b|, atol) */
+    public static double rtol(MemorySegment struct) {
+      return struct.get(JAVA_DOUBLE, 32);
+    }
+
+    public static void rtol(MemorySegment struct, double value) {
+      struct.set(JAVA_DOUBLE, 32, value);
+    }
+
+    public static double atol(MemorySegment struct) {
+      return struct.get(JAVA_DOUBLE, 40);
+    }
+
+    public static void atol(MemorySegment struct, double value) {
+      struct.set(JAVA_DOUBLE, 40, value);
+    }
+
+    /** 1 to get the last x instead of CAPSTAN_ERROR_NOT_CONVERGED */
+    public static int allowUnconverged(MemorySegment struct) {
+      return struct.get(JAVA_INT, 48);
+    }
+
+    public static void allowUnconverged(MemorySegment struct, int value) {
+      struct.set(JAVA_INT, 48, value);
+    }
+  }
+
+  /** The fields of a <code>capstan_solve_report</code>. */
+  public static final class SolveReport {
+    public static final int BYTES = 32;
+
+    private SolveReport() {}
+
+    /** sizeof(capstan_solve_report), set by the caller */
+    public static int size(MemorySegment struct) {
+      return struct.get(JAVA_INT, 0);
+    }
+
+    public static void size(MemorySegment struct, int value) {
+      struct.set(JAVA_INT, 0, value);
+    }
+
+    /** 1 or 0 */
+    public static int converged(MemorySegment struct) {
+      return struct.get(JAVA_INT, 4);
+    }
+
+    public static void converged(MemorySegment struct, int value) {
+      struct.set(JAVA_INT, 4, value);
+    }
+
+    public static long iterations(MemorySegment struct) {
+      return struct.get(JAVA_LONG, 8);
+    }
+
+    public static void iterations(MemorySegment struct, long value) {
+      struct.set(JAVA_LONG, 8, value);
+    }
+
+    /** the 2-norm of b - A x, worked out from x itself */
+    public static double residual(MemorySegment struct) {
+      return struct.get(JAVA_DOUBLE, 16);
+    }
+
+    public static void residual(MemorySegment struct, double value) {
+      struct.set(JAVA_DOUBLE, 16, value);
+    }
+
+    /** over that of b, or 0 if b is zero */
+    public static double relativeResidual(MemorySegment struct) {
+      return struct.get(JAVA_DOUBLE, 24);
+    }
+
+    public static void relativeResidual(MemorySegment struct, double value) {
+      struct.set(JAVA_DOUBLE, 24, value);
     }
   }
 
@@ -2180,6 +2342,300 @@ public final class CApi {
           groups,
           groupSize,
           rank);
+    } catch (Throwable thrown) {
+      throw Library.unchecked(thrown);
+    }
+  }
+
+  /**
+   * A matrix from copies of three tensors of rank 1, in one of the layouts. Entries may come in any
+   * order, and those at one position are summed. Integer and boolean values become float64.
+   */
+  public static int capstan_sparse_create(
+      long executor,
+      int layout,
+      long rows,
+      long columns,
+      long values,
+      long firstIndices,
+      long secondIndices,
+      MemorySegment matrix) {
+    final class Linked {
+      static final MethodHandle HANDLE = Library.downcall("capstan_sparse_create",
+          FunctionDescriptor.of(
+              JAVA_INT,
+              JAVA_LONG,
+              JAVA_INT,
+              JAVA_LONG,
+              JAVA_LONG,
+              JAVA_LONG,
+              JAVA_LONG,
+              JAVA_LONG,
+              ADDRESS));
+    }
+    try {
+      return (int) Linked.HANDLE.invokeExact(
+          executor,
+          layout,
+          rows,
+          columns,
+          values,
+          firstIndices,
+          secondIndices,
+          matrix);
+    } catch (Throwable thrown) {
+      throw Library.unchecked(thrown);
+    }
+  }
+
+  /** A matrix of the elements that are not zero in a tensor of rank 2. */
+  public static int capstan_sparse_from_dense(long executor, long tensor, MemorySegment matrix) {
+    final class Linked {
+      static final MethodHandle HANDLE = Library.downcall("capstan_sparse_from_dense",
+          FunctionDescriptor.of(JAVA_INT, JAVA_LONG, JAVA_LONG, ADDRESS));
+    }
+    try {
+      return (int) Linked.HANDLE.invokeExact(executor, tensor, matrix);
+    } catch (Throwable thrown) {
+      throw Library.unchecked(thrown);
+    }
+  }
+
+  /**
+   * A matrix with the same positions and <code>values</code> itself, not a copy: a floating-point
+   * tensor, or a value of a tape, with an element for each entry.
+   */
+  public static int capstan_sparse_with_values(
+      long executor,
+      long matrix,
+      long values,
+      MemorySegment result) {
+    final class Linked {
+      static final MethodHandle HANDLE = Library.downcall("capstan_sparse_with_values",
+          FunctionDescriptor.of(JAVA_INT, JAVA_LONG, JAVA_LONG, JAVA_LONG, ADDRESS));
+    }
+    try {
+      return (int) Linked.HANDLE.invokeExact(executor, matrix, values, result);
+    } catch (Throwable thrown) {
+      throw Library.unchecked(thrown);
+    }
+  }
+
+  public static int capstan_sparse_shape(
+      long executor,
+      long matrix,
+      MemorySegment rows,
+      MemorySegment columns,
+      MemorySegment entries) {
+    final class Linked {
+      static final MethodHandle HANDLE = Library.downcall("capstan_sparse_shape",
+          FunctionDescriptor.of(JAVA_INT, JAVA_LONG, JAVA_LONG, ADDRESS, ADDRESS, ADDRESS));
+    }
+    try {
+      return (int) Linked.HANDLE.invokeExact(executor, matrix, rows, columns, entries);
+    } catch (Throwable thrown) {
+      throw Library.unchecked(thrown);
+    }
+  }
+
+  /**
+   * A new handle to the matrix's own values, by row and then column. Writing to them changes the
+   * matrix, and a tape takes gradients with respect to them.
+   */
+  public static int capstan_sparse_values(long executor, long matrix, MemorySegment values) {
+    final class Linked {
+      static final MethodHandle HANDLE = Library.downcall("capstan_sparse_values",
+          FunctionDescriptor.of(JAVA_INT, JAVA_LONG, JAVA_LONG, ADDRESS));
+    }
+    try {
+      return (int) Linked.HANDLE.invokeExact(executor, matrix, values);
+    } catch (Throwable thrown) {
+      throw Library.unchecked(thrown);
+    }
+  }
+
+  /**
+   * Copies of its arrays in one of the layouts, sorted, with int32 indices. A null pointer leaves
+   * that array out.
+   */
+  public static int capstan_sparse_arrays(
+      long executor,
+      long matrix,
+      int layout,
+      MemorySegment values,
+      MemorySegment firstIndices,
+      MemorySegment secondIndices) {
+    final class Linked {
+      static final MethodHandle HANDLE = Library.downcall("capstan_sparse_arrays",
+          FunctionDescriptor.of(
+              JAVA_INT,
+              JAVA_LONG,
+              JAVA_LONG,
+              JAVA_INT,
+              ADDRESS,
+              ADDRESS,
+              ADDRESS));
+    }
+    try {
+      return (int) Linked.HANDLE.invokeExact(
+          executor,
+          matrix,
+          layout,
+          values,
+          firstIndices,
+          secondIndices);
+    } catch (Throwable thrown) {
+      throw Library.unchecked(thrown);
+    }
+  }
+
+  /**
+   * The matrix times a vector, a matrix, or each matrix on the last two axes of <code>x</code>.
+   */
+  public static int capstan_sparse_multiply(
+      long executor,
+      long tape,
+      long matrix,
+      long x,
+      MemorySegment result) {
+    final class Linked {
+      static final MethodHandle HANDLE = Library.downcall("capstan_sparse_multiply",
+          FunctionDescriptor.of(JAVA_INT, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG, ADDRESS));
+    }
+    try {
+      return (int) Linked.HANDLE.invokeExact(executor, tape, matrix, x, result);
+    } catch (Throwable thrown) {
+      throw Library.unchecked(thrown);
+    }
+  }
+
+  public static int capstan_sparse_to_dense(
+      long executor,
+      long tape,
+      long matrix,
+      MemorySegment result) {
+    final class Linked {
+      static final MethodHandle HANDLE = Library.downcall("capstan_sparse_to_dense",
+          FunctionDescriptor.of(JAVA_INT, JAVA_LONG, JAVA_LONG, JAVA_LONG, ADDRESS));
+    }
+    try {
+      return (int) Linked.HANDLE.invokeExact(executor, tape, matrix, result);
+    } catch (Throwable thrown) {
+      throw Library.unchecked(thrown);
+    }
+  }
+
+  /** A new matrix, whose values are a copy, or a value of the tape. */
+  public static int capstan_sparse_transpose(
+      long executor,
+      long tape,
+      long matrix,
+      boolean conjugate,
+      MemorySegment result) {
+    final class Linked {
+      static final MethodHandle HANDLE = Library.downcall("capstan_sparse_transpose",
+          FunctionDescriptor.of(JAVA_INT, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_BOOLEAN, ADDRESS));
+    }
+    try {
+      return (int) Linked.HANDLE.invokeExact(executor, tape, matrix, conjugate, result);
+    } catch (Throwable thrown) {
+      throw Library.unchecked(thrown);
+    }
+  }
+
+  /**
+   * Solves A x = b for a square matrix and a vector or a column. <code>x</code> is a new tensor of
+   * b's shape. <code>report</code> may be null.
+   */
+  public static int capstan_sparse_solve(
+      long executor,
+      long matrix,
+      long b,
+      MemorySegment options,
+      MemorySegment report,
+      MemorySegment x) {
+    final class Linked {
+      static final MethodHandle HANDLE = Library.downcall("capstan_sparse_solve",
+          FunctionDescriptor.of(
+              JAVA_INT,
+              JAVA_LONG,
+              JAVA_LONG,
+              JAVA_LONG,
+              ADDRESS,
+              ADDRESS,
+              ADDRESS));
+    }
+    try {
+      return (int) Linked.HANDLE.invokeExact(executor, matrix, b, options, report, x);
+    } catch (Throwable thrown) {
+      throw Library.unchecked(thrown);
+    }
+  }
+
+  public static int capstan_sparse_read_matrix_market(
+      long executor,
+      MemorySegment path,
+      MemorySegment matrix) {
+    final class Linked {
+      static final MethodHandle HANDLE = Library.downcall("capstan_sparse_read_matrix_market",
+          FunctionDescriptor.of(JAVA_INT, JAVA_LONG, ADDRESS, ADDRESS));
+    }
+    try {
+      return (int) Linked.HANDLE.invokeExact(executor, path, matrix);
+    } catch (Throwable thrown) {
+      throw Library.unchecked(thrown);
+    }
+  }
+
+  public static int capstan_tensor_read_matrix_market(
+      long executor,
+      MemorySegment path,
+      MemorySegment tensor) {
+    final class Linked {
+      static final MethodHandle HANDLE = Library.downcall("capstan_tensor_read_matrix_market",
+          FunctionDescriptor.of(JAVA_INT, JAVA_LONG, ADDRESS, ADDRESS));
+    }
+    try {
+      return (int) Linked.HANDLE.invokeExact(executor, path, tensor);
+    } catch (Throwable thrown) {
+      throw Library.unchecked(thrown);
+    }
+  }
+
+  /**
+   * Replaces the file in one step, in the coordinate format. The matrix must have the field, one of
+   * CAPSTAN_FIELD_*, and the symmetry, one of CAPSTAN_SYMMETRY_*; 0 suits any matrix.
+   */
+  public static int capstan_sparse_write_matrix_market(
+      long executor,
+      long matrix,
+      MemorySegment path,
+      int field,
+      int symmetry) {
+    final class Linked {
+      static final MethodHandle HANDLE = Library.downcall("capstan_sparse_write_matrix_market",
+          FunctionDescriptor.of(JAVA_INT, JAVA_LONG, JAVA_LONG, ADDRESS, JAVA_INT, JAVA_INT));
+    }
+    try {
+      return (int) Linked.HANDLE.invokeExact(executor, matrix, path, field, symmetry);
+    } catch (Throwable thrown) {
+      throw Library.unchecked(thrown);
+    }
+  }
+
+  /** The same for a tensor of rank 2, in the array format. */
+  public static int capstan_tensor_write_matrix_market(
+      long executor,
+      long tensor,
+      MemorySegment path,
+      int field,
+      int symmetry) {
+    final class Linked {
+      static final MethodHandle HANDLE = Library.downcall("capstan_tensor_write_matrix_market",
+          FunctionDescriptor.of(JAVA_INT, JAVA_LONG, JAVA_LONG, ADDRESS, JAVA_INT, JAVA_INT));
+    }
+    try {
+      return (int) Linked.HANDLE.invokeExact(executor, tensor, path, field, symmetry);
     } catch (Throwable thrown) {
       throw Library.unchecked(thrown);
     }
