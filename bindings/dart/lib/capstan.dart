@@ -20,5 +20,6 @@ export 'src/layers.dart';
 export 'src/library.dart' show libraryVersion, setLogLevel;
 export 'src/optimizer.dart';
 export 'src/resource.dart' show Resource, scope, scopeAsync;
+export 'src/sparse.dart';
 export 'src/tape.dart' show Tape, valueAndGradients;
 export 'src/tensor.dart';

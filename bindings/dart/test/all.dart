@@ -8,6 +8,7 @@ import 'installation_tests.dart';
 import 'layer_tests.dart';
 import 'memory_tests.dart';
 import 'op_tests.dart';
+import 'sparse_tests.dart';
 import 'tape_tests.dart';
 import 'tensor_tests.dart';
 
@@ -15,6 +16,7 @@ Future<void> main(List<String> arguments) {
   tensorTests();
   opTests();
   tapeTests();
+  sparseTests();
   memoryTests();
   layerTests();
   fitTests();
