@@ -265,6 +265,7 @@ int32_t capstan_tensor_read_matrix_market(int64_t executor, const char* path, in
       Session& session = client.session();
       const MarketContents contents = read_file(client, path);
       const MarketMatrix& read = contents.matrix;
+      check_may_be_dense(read);
       return read.banner.format == MarketFormat::kArray
                  ? session.tensor(dense_type(read), read.values)
                  : to_dense(session, as_sparse(session, read));

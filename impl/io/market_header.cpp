@@ -89,7 +89,9 @@ std::optional<MarketBanner> read_banner(std::string_view line) {
   word.remove_prefix(std::min(word.find_first_not_of('%'), word.size()));
   if (word.empty()) word = take_word(rest);
   if (!spells(word, "matrixmarket")) {
-    if (Words(line).empty() && line.find('\0') == std::string_view::npos) return std::nullopt;
+    const bool is_garbled =
+        spells(line.substr(0, 3), "%%m") || line.find('\0') != std::string_view::npos;
+    if (Words(line).empty() && !is_garbled) return std::nullopt;
     refuse_as_banner(line);
   }
   if (word = take_word(rest); !spells(word, "matrix")) refuse_word(word, "matrix");
