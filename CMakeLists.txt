@@ -30,10 +30,7 @@ if(CAPSTAN_SANITIZE)
   add_link_options(-fsanitize=${CAPSTAN_SANITIZE})
 endif()
 
-function(capstan_enable_warnings target)
-  target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers
-                         $<$<BOOL:${CAPSTAN_WERROR}>:-Werror>)
-endfunction()
+include(cmake/platform.cmake)
 
 add_subdirectory(impl)
 add_subdirectory(capi)

@@ -7,16 +7,20 @@ target_compile_definitions(capstan PRIVATE CAPSTAN_BUILDING
                            CAPSTAN_VERSION_STRING="${PROJECT_VERSION}")
 target_link_libraries(capstan PRIVATE capstan_impl)
 
-# nodelete: a host that unloads the library must not pull the code from under a worker thread.
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-target_link_options(capstan PRIVATE LINKER:--version-script=${exports} LINKER:-z,nodelete
-                    LINKER:--as-needed LINKER:-Bsymbolic-functions)
-if(NOT CAPSTAN_SANITIZE)
-  target_link_options(capstan PRIVATE LINKER:--no-undefined)
-endif()
-set_target_properties(capstan PROPERTIES LINK_DEPENDS ${exports} SOVERSION ${CAPSTAN_ABI_VERSION})
+capstan_link_library(capstan ${exports})
 
-# flutter_ml opens the engine under this name. It is a copy, since apps bundle that one file.
-add_custom_command(TARGET capstan POST_BUILD
-  COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_FILE:capstan>
-          $<TARGET_FILE_DIR:capstan>/libcuda_executor.so)
+# flutter_ml opens the engine under a name of its own. It is whole, since apps bundle that one file.
+if(ANDROID)
+  # Linked again, because Android's loader knows a library by its SONAME.
+  add_library(capstan_client SHARED $<TARGET_OBJECTS:capstan>)
+  set_target_properties(capstan_client PROPERTIES OUTPUT_NAME ${CAPSTAN_CLIENT_NAME})
+  target_link_libraries(capstan_client PRIVATE capstan_impl)
+  add_dependencies(capstan_client capstan)
+  capstan_link_library(capstan_client ${exports})
+else()
+  set_target_properties(capstan PROPERTIES SOVERSION ${CAPSTAN_ABI_VERSION})
+  add_custom_command(TARGET capstan POST_BUILD
+    COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_FILE:capstan>
+            $<TARGET_FILE_DIR:capstan>/${CAPSTAN_CLIENT_FILE})
+endif()

@@ -5,10 +5,10 @@
 #include <cstring>
 #include <exception>
 #include <new>
-#include <string>
 
 #include "base/error.h"
 #include "base/log.h"
+#include "base/process.h"
 #include "base/text.h"
 #include "capstan.h"
 
@@ -41,11 +41,11 @@ static_assert(static_cast<int>(Status::kInvalidArgument) == CAPSTAN_ERROR_INVALI
 // Of a fixed size, so that running out of memory can be reported. Names are shortened to fit.
 thread_local std::array<char, 2048> message;
 // The whole of a message of several lines, such as a build log, whose first line is above.
-thread_local std::string long_message;
+thread_local const char* long_message = nullptr;
 
 void keep_whole(const char* function, const char* cause) noexcept {
   try {
-    long_message = text("{}: {}", function, cause);
+    long_message = keep_for_this_thread(text("{}: {}", function, cause));
   } catch (const std::bad_alloc&) {
     return;  // its first line will have to do
   }
@@ -56,7 +56,7 @@ int32_t record(const char* function, Status status, const char* cause) {
   const size_t first_line = std::strcspn(cause, "\r\n");
   std::snprintf(message.data(), message.size(), "%s: %.*s", function, static_cast<int>(first_line),
                 cause);
-  long_message.clear();
+  long_message = nullptr;
   if (cause[first_line] != '\0') keep_whole(function, cause);
   if (status != Status::kCancelled && log_wants(LogLevel::kError))
     log_line(LogLevel::kError, message.data());
@@ -80,7 +80,7 @@ int32_t report_failure(const char* function) noexcept {
 }
 
 const char* last_error() noexcept {
-  return long_message.empty() ? message.data() : long_message.c_str();
+  return long_message != nullptr ? long_message : message.data();
 }
 
 }  // namespace capstan

@@ -1,16 +1,14 @@
 #include "environment.h"
 
-#include <unistd.h>
-
 #include <charconv>
 #include <cstdint>
-#include <cstdlib>
 #include <filesystem>
 #include <initializer_list>
-#include <string_view>
 #include <system_error>
 
 #include "base/error.h"
+#include "base/files.h"
+#include "base/process.h"
 #include "base/sizes.h"
 #include "base/text.h"
 #include "passes/passes.h"
@@ -18,13 +16,8 @@
 namespace capstan {
 namespace {
 
-std::string_view variable(const char* name) {
-  const char* const value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
 int thread_count() {
-  const std::string_view value = variable("CAPSTAN_THREADS");
+  const std::string value = environment_variable("CAPSTAN_THREADS");
   if (value.empty()) return 0;
   int threads = 0;
   const char* const end = value.data() + value.size();
@@ -38,23 +31,23 @@ int thread_count() {
 
 Passes enabled_passes() {
   try {
-    return Passes::without(variable("CAPSTAN_DISABLE_PASSES"));
+    return Passes::without(environment_variable("CAPSTAN_DISABLE_PASSES"));
   } catch (const Error& error) {
     fail(error.status(), "CAPSTAN_DISABLE_PASSES: {}", error.what());
   }
 }
 
 std::string backend_name() {
-  const std::string_view value = variable("CAPSTAN_BACKEND");
+  std::string value = environment_variable("CAPSTAN_BACKEND");
   // Otherwise whoever starts such a program could have it run their code.
-  if (value.starts_with('/') && (getuid() != geteuid() || getgid() != getegid()))
+  if (to_path(value).is_absolute() && is_setuid())
     fail(Status::kInvalidArgument,
          "CAPSTAN_BACKEND cannot be a path in a setuid or setgid program");
-  return std::string(value);
+  return value;
 }
 
 int32_t group_size() {
-  const std::string_view value = variable("CAPSTAN_GROUP_SIZE");
+  const std::string value = environment_variable("CAPSTAN_GROUP_SIZE");
   if (value.empty()) return 0;
   for (const int32_t size : {1, 16, 64, 256}) {
     if (value == std::to_string(size)) return size;
@@ -64,33 +57,31 @@ int32_t group_size() {
 }
 
 std::filesystem::path cache_folder() {
-  std::filesystem::path chosen = variable("CAPSTAN_CACHE_DIR");
+  std::filesystem::path chosen = to_path(environment_variable("CAPSTAN_CACHE_DIR"));
   if (chosen == "off") return {};
   if (chosen.is_absolute()) return chosen;
   if (!chosen.empty()) {
     fail(Status::kInvalidArgument, "CAPSTAN_CACHE_DIR is {} but must be an absolute path, or off",
-         quote(chosen.native()));
+         quote(to_utf8(chosen)));
   }
-  const std::filesystem::path caches = variable("XDG_CACHE_HOME");
-  if (caches.is_absolute()) return caches / "capstan";
-  const std::filesystem::path home = variable("HOME");
-  return home.is_absolute() ? home / ".cache" / "capstan" : "";
+  const std::filesystem::path caches = user_cache_folder();
+  return caches.empty() ? caches : caches / "capstan";
 }
 
 }  // namespace
 
 Settings settings_from_environment() {
   const ExecutorOptions executor{.passes = enabled_passes(),
-                                 .poison = variable("CAPSTAN_POISON") == "1"};
+                                 .poison = environment_variable("CAPSTAN_POISON") == "1"};
   return {backend_name(),
           executor,
-          {thread_count(), std::string(variable("CAPSTAN_CPU_TARGET")), executor.passes.fuse,
+          {thread_count(), environment_variable("CAPSTAN_CPU_TARGET"), executor.passes.fuse,
            executor.poison},
           {.group_size = group_size(),
-           .falls_back = variable("CAPSTAN_FALLBACK") != "0",
+           .falls_back = environment_variable("CAPSTAN_FALLBACK") != "0",
            .cache_folder = cache_folder(),
-           .is_cache_chosen = !variable("CAPSTAN_CACHE_DIR").empty()},
-          std::string(variable("CAPSTAN_PROVIDERS"))};
+           .is_cache_chosen = !environment_variable("CAPSTAN_CACHE_DIR").empty()},
+          environment_variable("CAPSTAN_PROVIDERS")};
 }
 
 }  // namespace capstan

@@ -87,7 +87,7 @@ Registry& registry() {
 
 // Not left to the first call: a child forked while another thread was making one of these would
 // wait for it for ever.
-[[gnu::constructor]] void make_statics_at_load() noexcept {
+bool make_statics() noexcept {
   try {
     device::plugin_mutex();
     registry();
@@ -95,9 +95,12 @@ Registry& registry() {
     all_ops();
     all_array_ops();
   } catch (const std::bad_alloc&) {
-    return;  // the first call tries again, and can report it
+    return false;  // the first call tries again, and can report it
   }
+  return true;
 }
+
+[[maybe_unused]] const bool kMadeAtLoad = make_statics();
 
 size_t index_of(int64_t handle) { return static_cast<uint32_t>(handle); }
 

@@ -2,9 +2,27 @@
 # comes from the system, or else from a pinned release.
 include(FetchContent)
 
+# Headers suit any target, so a cross build can take those of this machine. It copies them, because
+# their folder also holds this machine's C library.
+function(capstan_borrow_headers name header)
+  find_path(borrowed ${header} PATHS /usr/local/include /usr/include PATH_SUFFIXES eigen3
+            NO_CMAKE_FIND_ROOT_PATH)
+  if(borrowed)
+    string(REGEX MATCH "^[^/]+" top ${header})
+    set(copy ${PROJECT_BINARY_DIR}/dependencies)
+    file(COPY ${borrowed}/${top} DESTINATION ${copy})
+    set(CAPSTAN_${name}_INCLUDE ${copy} CACHE PATH "Where ${header} is" FORCE)
+  endif()
+  unset(borrowed CACHE)
+endfunction()
+
 # Sets CAPSTAN_<NAME>_INCLUDE to the folder that holds `header`, which is `folder` in the release.
 function(capstan_find_headers name header repository tag folder)
-  find_path(CAPSTAN_${name}_INCLUDE ${header} PATH_SUFFIXES eigen3)
+  if(NOT CMAKE_CROSSCOMPILING)
+    find_path(CAPSTAN_${name}_INCLUDE ${header} PATH_SUFFIXES eigen3)
+  elseif(NOT CAPSTAN_${name}_INCLUDE)
+    capstan_borrow_headers(${name} ${header})
+  endif()
   if(CAPSTAN_${name}_INCLUDE)
     return()
   endif()

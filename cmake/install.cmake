@@ -11,10 +11,17 @@ install(DIRECTORY ${PROJECT_SOURCE_DIR}/capi/include/ TYPE INCLUDE)
 
 install(FILES ${PROJECT_SOURCE_DIR}/NOTICES DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/capstan)
 
-# The name that flutter_ml opens. A link, so that a process using both names loads one library.
-set(client_name ${CMAKE_SHARED_LIBRARY_PREFIX}cuda_executor${CMAKE_SHARED_LIBRARY_SUFFIX})
-install(CODE "file(CREATE_LINK $<TARGET_FILE_NAME:capstan> \"${generated}/${client_name}\" SYMBOLIC)")
-install(FILES ${generated}/${client_name} TYPE LIB)
+# The name that flutter_ml opens.
+if(ANDROID)
+  install(TARGETS capstan_client)
+elseif(WIN32)
+  install(PROGRAMS $<TARGET_FILE:capstan> TYPE BIN RENAME ${CAPSTAN_CLIENT_FILE})
+else()
+  # A link, so that a process using both names loads one library.
+  set(link ${generated}/${CAPSTAN_CLIENT_FILE})
+  install(CODE "file(CREATE_LINK $<TARGET_FILE_NAME:capstan> \"${link}\" SYMBOLIC)")
+  install(FILES ${link} TYPE LIB)
+endif()
 
 install(EXPORT CapstanTargets NAMESPACE Capstan:: FILE CapstanConfig.cmake
         DESTINATION ${package_destination})

@@ -3,12 +3,17 @@ find_package(Threads REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS */*.cpp array/ops/*.cpp cpu/generic/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/impl/(plugin|opencl|cuda|lapack)/[^/]+$")
-add_library(capstan_impl STATIC ${sources})
+file(GLOB system_sources CONFIGURE_DEPENDS base/${CAPSTAN_SYSTEM}/*.cpp)
+add_library(capstan_impl STATIC ${sources} ${system_sources})
 capstan_enable_warnings(capstan_impl)
 target_include_directories(capstan_impl PUBLIC . ${PROJECT_SOURCE_DIR}/capi/include)
 target_include_directories(capstan_impl SYSTEM PUBLIC ${CAPSTAN_FMT_INCLUDE} ${CAPSTAN_JSON_INCLUDE})
 target_include_directories(capstan_impl SYSTEM PRIVATE ${CAPSTAN_FAST_FLOAT_INCLUDE})
 target_link_libraries(capstan_impl PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
+if(ANDROID)
+  set_property(SOURCE base/log.cpp PROPERTY COMPILE_DEFINITIONS CAPSTAN_LOGCAT)
+  target_link_libraries(capstan_impl PUBLIC log)
+endif()
 
 # Eigen is slow to compile, and several times slower with a sanitizer.
 option(CAPSTAN_SANITIZE_EIGEN "Apply CAPSTAN_SANITIZE to Eigen too" OFF)
@@ -38,9 +43,7 @@ function(capstan_add_kernels name folder)
   target_compile_definitions(${target} PRIVATE CAPSTAN_TARGET=${name} HWY_COMPILE_ONLY_STATIC
                              HWY_DISABLE_PCLMUL_AES HWY_DISABLE_F16C HWY_BROKEN_EMU128=0
                              HWY_IS_DEBUG_BUILD=0)
-  # Contraction would let the compiler round a loop's body and its tail differently.
-  target_compile_options(${target} PRIVATE ${ARGN} -ffp-contract=off -fno-math-errno
-                         -fno-exceptions)
+  target_compile_options(${target} PRIVATE ${ARGN} ${flags_all})
   if(CAPSTAN_SANITIZE MATCHES address)
     # It would keep every vector in memory.
     target_compile_options(${target} PRIVATE -fno-sanitize-address-use-after-scope)
@@ -48,18 +51,7 @@ function(capstan_add_kernels name folder)
   target_sources(capstan_impl PRIVATE $<TARGET_OBJECTS:${target}>)
 endfunction()
 
-set(flags_sse4 -msse4.2 -mpopcnt)
-set(flags_avx2 ${flags_sse4} -mavx2 -mfma -mbmi -mbmi2 -mprfchw -mtune=skylake)
-set(flags_avx512 ${flags_avx2} -mavx512f -mavx512vl -mavx512dq -mavx512bw)
-set(targets baseline)
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  set(targets sse4 avx2 avx512)
-  # x86's baseline is Highway's emulated vectors, which take many minutes to instrument.
-  if(NOT CAPSTAN_SANITIZE)
-    list(APPEND targets baseline)
-    set(flags_baseline -O1)
-  endif()
-endif()
+include(../cmake/instruction_sets.cmake)
 set(CAPSTAN_CPU_TARGETS "" CACHE STRING "Only these instruction sets, for a quicker build")
 if(CAPSTAN_CPU_TARGETS)
   set(targets ${CAPSTAN_CPU_TARGETS})
@@ -71,11 +63,9 @@ set(CAPSTAN_BUILT_TARGETS ${targets} PARENT_SCOPE)
 foreach(name IN LISTS targets)
   string(TOUPPER ${name} upper)
   set_property(SOURCE cpu/targets.cpp APPEND PROPERTY COMPILE_DEFINITIONS CAPSTAN_WITH_${upper})
-  capstan_add_kernels(${name} loops ${flags_${name}} -fno-trapping-math)
+  capstan_add_kernels(${name} loops ${flags_${name}} ${flags_loops})
   foreach(real float double)
-    # Vectorising the set-up code as well would load whole structs that were just stored field by
-    # field, which stalls.
-    capstan_add_kernels(${name}_${real} kernels -DCAPSTAN_REAL=${real} -O2 -fno-tree-vectorize
+    capstan_add_kernels(${name}_${real} kernels -DCAPSTAN_REAL=${real} ${flags_kernels}
                         ${flags_${name}})
   endforeach()
 endforeach()

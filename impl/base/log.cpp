@@ -3,12 +3,25 @@
 #include <atomic>
 #include <cstdio>
 
+#ifdef CAPSTAN_LOGCAT
+#include <android/log.h>
+#endif
+
 namespace capstan {
 namespace {
 
 std::atomic<LogLevel> current_level{LogLevel::kError};
 LogSink current_sink = nullptr;
 void* current_user_data = nullptr;
+
+void write_to_system(LogLevel level, const char* message) {
+#ifdef CAPSTAN_LOGCAT
+  // An app's stderr goes nowhere, but that of a program started from a shell is still read.
+  const int detail = level == LogLevel::kInfo ? ANDROID_LOG_INFO : ANDROID_LOG_DEBUG;
+  __android_log_write(level == LogLevel::kError ? ANDROID_LOG_ERROR : detail, "capstan", message);
+#endif
+  std::fprintf(stderr, "capstan: %s%s\n", level == LogLevel::kError ? "error: " : "", message);
+}
 
 }  // namespace
 
@@ -35,7 +48,7 @@ void log_line(LogLevel level, const char* message) noexcept {
   if (current_sink != nullptr) {
     current_sink(static_cast<int32_t>(level), message, current_user_data);
   } else {
-    std::fprintf(stderr, "capstan: %s%s\n", level == LogLevel::kError ? "error: " : "", message);
+    write_to_system(level, message);
   }
 }
 

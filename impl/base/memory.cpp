@@ -1,12 +1,13 @@
 #include "base/memory.h"
 
-#include <sys/mman.h>
-
 #include <atomic>
 #include <memory>
 #include <new>
 #include <utility>
 
+#ifdef __linux__
+#include <sys/mman.h>
+#endif
 #ifdef __GLIBC__
 #include <malloc.h>
 #endif

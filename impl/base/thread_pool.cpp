@@ -41,7 +41,7 @@ class Waiter {
       relax();
       if (++rounds_ % kRoundsPerLook != 0) return;
     } else {
-      std::this_thread::sleep_for(microseconds(50));
+      nap();
     }
     const Clock::time_point now = Clock::now();
     if (rounds_ == kRoundsPerLook) start_ = now;

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "base/compiler.h"
 #include "cpu/call.h"
 
 namespace capstan::cpu {
@@ -48,7 +49,7 @@ struct Grid {
   }
 
   template <class T>
-  __attribute__((always_inline)) T* row(Index i) const {
+  CAPSTAN_ALWAYS_INLINE T* row(Index i) const {
     return reinterpret_cast<T*>(data) + i * row_stride;
   }
   int32_t integer() const { return *row<int32_t>(0); }

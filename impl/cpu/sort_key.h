@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "base/compiler.h"
+
 namespace capstan::cpu {
 
 // Maps numbers to unsigned integers in the same order, with NaN last. It is always inlined, so the
@@ -16,25 +18,26 @@ struct SortKey {
   static constexpr bool kIsReal = std::is_floating_point_v<T>;
 
   // Every bit for NaN, or none. Branches here would keep the loops from being vectorised.
-  __attribute__((always_inline)) static Word nan_bits(T value) {
-    if constexpr (kIsReal) return -static_cast<Word>(__builtin_isnan(value));
+  CAPSTAN_ALWAYS_INLINE static Word nan_bits(T value) {
+    // NOLINTNEXTLINE(misc-redundant-expression)
+    if constexpr (kIsReal) return -static_cast<Word>(value != value);
     return 0;
   }
 
   // Keeps the two zeros apart, so that value() can undo it.
-  __attribute__((always_inline)) static Word exact(T value) {
+  CAPSTAN_ALWAYS_INLINE static Word exact(T value) {
     const auto bits = __builtin_bit_cast(Word, value);
     if constexpr (!kIsReal) return std::is_signed_v<T> ? bits ^ kSign : bits;
     return (bits ^ (-(bits >> (8 * sizeof(T) - 1)) | kSign)) | nan_bits(value);
   }
 
   // Makes them equal.
-  __attribute__((always_inline)) static Word of(T value) {
+  CAPSTAN_ALWAYS_INLINE static Word of(T value) {
     const Word key = exact(value);
     return key + static_cast<Word>(kIsReal && key == kSign - 1);
   }
 
-  __attribute__((always_inline)) static T value(Word key) {
+  CAPSTAN_ALWAYS_INLINE static T value(Word key) {
     static_assert(std::is_signed_v<T>);
     return __builtin_bit_cast(T, key ^ (kIsReal && (key & kSign) == 0 ? kLast : kSign));
   }

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "cpu/x86_features.h"
 
 namespace capstan::cpu {
 
@@ -33,24 +34,6 @@ CAPSTAN_DECLARE_TARGET(avx512)
 #endif
 
 namespace {
-
-#ifdef __x86_64__
-// The features that CMakeLists.txt enables for each, and F16C for loops/conversions.cpp.
-[[maybe_unused]] bool has_sse4() {
-  return __builtin_cpu_supports("sse4.2") && __builtin_cpu_supports("popcnt");
-}
-
-[[maybe_unused]] bool has_avx2() {
-  return has_sse4() && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
-         __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2") &&
-         __builtin_cpu_supports("f16c");
-}
-
-[[maybe_unused]] bool has_avx512() {
-  return has_avx2() && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
-         __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw");
-}
-#endif
 
 // Best first.
 std::vector<const Target*> usable_targets() {

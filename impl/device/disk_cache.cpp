@@ -1,8 +1,5 @@
 #include "device/disk_cache.h"
 
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstdint>
 #include <functional>
@@ -10,6 +7,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/files.h"
 #include "io/file.h"
 
 namespace capstan::device {
@@ -34,11 +32,12 @@ std::string heading_of(std::string_view key) { return text("\n{}\n{}", key.size(
 }  // namespace
 
 std::optional<std::string> DiskCache::find(std::string_view key) const {
-  if (!is_private()) return std::nullopt;
+  // Whoever can write there can have this process run their code.
+  if (!is_private_folder(folder_)) return std::nullopt;
   const fs::path path = path_of(key);
   std::string file;
   try {
-    const ByteSource source = bytes_in_file(path);
+    const ByteSource source = bytes_in_file(to_utf8(path));
     if (source.size < kDigestBytes || source.size > kMostBytes) return std::nullopt;
     file.resize(source.size);
     source.read(0, file.size(), file.data());
@@ -53,16 +52,12 @@ std::optional<std::string> DiskCache::find(std::string_view key) const {
   return std::string(rest.substr(heading.size()));
 }
 
-bool DiskCache::prepare() const {
-  fs::path ancestor;
-  for (const fs::path& part : folder_) mkdir((ancestor /= part).c_str(), S_IRWXU);
-  return is_private() && access(folder_.c_str(), W_OK) == 0;
-}
+bool DiskCache::prepare() const { return make_private_folder(folder_); }
 
 void DiskCache::store(std::string_view key, std::string_view binary) const {
   const std::string rest = heading_of(key).append(binary);
   try {
-    FileReplacement file(path_of(key));
+    FileReplacement file(to_utf8(path_of(key)));
     file.write(digest(rest).data(), kDigestBytes);
     file.write(rest.data(), rest.size());
     file.commit();
@@ -74,13 +69,6 @@ void DiskCache::store(std::string_view key, std::string_view binary) const {
 
 fs::path DiskCache::path_of(std::string_view key) const {
   return folder_ / digest(key).append(kExtension);
-}
-
-// Whoever can write there can have this process run their code.
-bool DiskCache::is_private() const {
-  struct stat status{};
-  return stat(folder_.c_str(), &status) == 0 && S_ISDIR(status.st_mode) &&
-         status.st_uid == geteuid() && (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
 }
 
 // Keeps the files that were used last.

@@ -22,7 +22,6 @@ class DiskCache {
 
  private:
   std::filesystem::path path_of(std::string_view key) const;
-  bool is_private() const;
   void trim() const;
 
   std::filesystem::path folder_;

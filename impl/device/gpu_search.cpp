@@ -1,19 +1,35 @@
 #include "device/gpu_search.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
+#include <filesystem>
 #include <map>
 #include <string_view>
+#include <system_error>
 #include <utility>
 #include <vector>
+
+#include "base/files.h"
+#include "base/process.h"
 
 namespace capstan::device {
 namespace {
 
-bool exists(const char* path) { return access(path, F_OK) == 0; }
+bool exists(std::string_view path) {
+  std::error_code error;
+  return std::filesystem::exists(to_path(path), error);
+}
 
+#ifdef _WIN32
+// Drivers install these.
+bool has_system_library(std::string_view name) {
+  return exists(text("{}/System32/{}", environment_variable("SystemRoot"), name));
+}
+
+bool has_nvidia_driver() { return has_system_library("nvcuda.dll"); }
+
+bool has_any_gpu() { return has_system_library("OpenCL.dll"); }
+#else
 // The last is how Windows passes a GPU to Linux.
 bool has_nvidia_driver() {
   return std::ranges::any_of(
@@ -25,7 +41,7 @@ bool has_render_node() {
   constexpr int kFirst = 128;
   constexpr int kCount = 16;
   for (int minor = kFirst; minor < kFirst + kCount; ++minor) {
-    if (exists(text("/dev/dri/renderD{}", minor).c_str())) return true;
+    if (exists(text("/dev/dri/renderD{}", minor))) return true;
   }
   return false;
 }
@@ -43,6 +59,7 @@ bool has_any_gpu() {
                               "/vendor/lib/libOpenCL.so"};
   return has_nvidia_driver() || has_render_node() || std::ranges::any_of(kSigns, exists);
 }
+#endif
 
 struct Standard {
   std::string_view name;

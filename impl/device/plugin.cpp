@@ -1,34 +1,27 @@
 #include "device/plugin.h"
 
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <deque>
 #include <filesystem>
 #include <system_error>
 
 #include "backend/providers.h"
+#include "base/files.h"
 #include "base/process.h"
+#include "base/shared_library.h"
 
 namespace capstan::device {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view kPrefix = "libcapstan_backend_";
-constexpr std::string_view kSuffix = ".so";
 constexpr const char* kSymbol = "capstan_backend_table";
 
-fs::path find_own_folder() {
-  Dl_info library{};
-  if (dladdr(&kPrefix, &library) == 0 || library.dli_fname == nullptr) return {};
-  std::error_code error;
-  return fs::absolute(library.dli_fname, error).parent_path();
-}
+std::string file_prefix() { return text("{}capstan_backend_", kModulePrefix); }
 
 struct Loaded {
   // Found as the library loads, since its path may be relative to a directory that then changes.
-  fs::path folder = find_own_folder();
+  fs::path folder = own_folder();
   std::mutex mutex;
   std::deque<Plugin> plugins;
 };
@@ -84,16 +77,20 @@ void expect_whole(const capstan_backend& t) {
   }
 }
 
-const capstan_backend& open_table(const std::string& path) {
+void* open_file(const fs::path& path) {
   // The loader is asked first, because on Android the file may lie inside a package.
-  void* const library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (library == nullptr) {
-    const std::string reason = dlerror();
+  try {
+    return open_library(path);
+  } catch (const Error&) {
     std::error_code error;
     if (!fs::exists(path, error)) fail(Status::kUnavailable, "there is no such file");
-    fail(Status::kUnavailable, "it cannot be loaded: {}", quote(reason));
+    throw;
   }
-  const auto get = reinterpret_cast<decltype(&capstan_backend_table)>(dlsym(library, kSymbol));
+}
+
+const capstan_backend& open_table(const std::string& path) {
+  const auto get = reinterpret_cast<decltype(&capstan_backend_table)>(
+      find_symbol(open_file(to_path(path)), kSymbol));
   if (get == nullptr) fail(Status::kUnavailable, "it lacks the symbol {}", kSymbol);
   const capstan_backend* const table = get();
   if (table == nullptr) fail(Status::kUnavailable, "{} returned null", kSymbol);
@@ -163,7 +160,7 @@ std::string Plugin::last_error() const {
 }
 
 Plugin& load_plugin(std::string_view name_or_path) {
-  if (name_or_path.starts_with('/')) return load_file(std::string(name_or_path), {});
+  if (to_path(name_or_path).is_absolute()) return load_file(std::string(name_or_path), {});
   if (!is_name(name_or_path)) {
     fail(Status::kInvalidArgument, "{} is neither the name of a back end nor an absolute path",
          quote(name_or_path));
@@ -174,7 +171,8 @@ Plugin& load_plugin(std::string_view name_or_path) {
   }
   if (loaded().folder.empty())
     fail(Status::kUnavailable, "the library's own folder is unknown: give the plug-in's path");
-  return load_file(loaded().folder / text("{}{}{}", kPrefix, name_or_path, kSuffix), name_or_path);
+  const std::string file = text("{}{}{}", file_prefix(), name_or_path, kModuleSuffix);
+  return load_file(to_utf8(loaded().folder / file), name_or_path);
 }
 
 std::vector<Plugin*> loaded_plugins() {
@@ -185,12 +183,13 @@ std::vector<Plugin*> loaded_plugins() {
 }
 
 std::vector<std::string> installed_plugins() {
+  const std::string prefix = file_prefix();
   std::vector<std::string> names;
   std::error_code error;
   for (const fs::directory_entry& entry : fs::directory_iterator(loaded().folder, error)) {
-    const std::string stem = entry.path().stem();
-    if (entry.path().extension() != kSuffix || !stem.starts_with(kPrefix)) continue;
-    if (std::string name = stem.substr(kPrefix.size()); is_name(name))
+    const std::string stem = to_utf8(entry.path().stem());
+    if (entry.path().extension() != kModuleSuffix || !stem.starts_with(prefix)) continue;
+    if (std::string name = stem.substr(prefix.size()); is_name(name))
       names.push_back(std::move(name));
   }
   std::ranges::sort(names);

@@ -1,11 +1,12 @@
-// Everything here throws an Error that gives the system's reason.
+// Paths are UTF-8. Everything here throws an Error that gives the system's reason.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
-#include <filesystem>
 #include <functional>
 #include <string>
+
+#include "base/files.h"
 
 namespace capstan {
 
@@ -20,21 +21,16 @@ ByteSource bytes_in_memory(const void* data, uint64_t size);
 ByteSource bytes_in_descriptor(int descriptor, uint64_t offset, uint64_t size);
 ByteSource bytes_in_file(const std::string& path);
 
-// Writes beside a file, and then takes its place in one step.
+// Writes beside a file, and then takes its place in one step. Until then it can be abandoned.
 class FileReplacement {
  public:
   explicit FileReplacement(const std::string& path);
-  FileReplacement(const FileReplacement&) = delete;
-  FileReplacement& operator=(const FileReplacement&) = delete;
-  ~FileReplacement();  // discards it, unless it was committed
 
   void write(const void* data, size_t count) const;
-  void commit();
+  void commit() { file_.replace_target(); }
 
  private:
-  std::filesystem::path target_;
-  std::filesystem::path temporary_;
-  int descriptor_ = -1;
+  TemporaryFile file_;
 };
 
 }  // namespace capstan

@@ -1,14 +1,13 @@
 #include "opencl/clblast.h"
 
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <cstdlib>
-#include <string_view>
+#include <string>
 
 #include "base/error.h"
+#include "base/process.h"
+#include "base/shared_library.h"
 #include "base/text.h"
 
 namespace capstan::opencl {
@@ -35,10 +34,18 @@ struct Routines {
 };
 
 Routines load_routines() {
-  void* const library = dlopen("libclblast.so.1", RTLD_NOW | RTLD_LOCAL);
-  if (library == nullptr) return {};
-  return {reinterpret_cast<Gemm<float>>(dlsym(library, "CLBlastSgemm")),
-          reinterpret_cast<Gemm<double>>(dlsym(library, "CLBlastDgemm"))};
+#ifdef _WIN32
+  constexpr const char* kName = "clblast.dll";
+#else
+  constexpr const char* kName = "libclblast.so.1";
+#endif
+  try {
+    void* const library = open_library(kName);
+    return {reinterpret_cast<Gemm<float>>(find_symbol(library, "CLBlastSgemm")),
+            reinterpret_cast<Gemm<double>>(find_symbol(library, "CLBlastDgemm"))};
+  } catch (const Error&) {
+    return {};
+  }
 }
 
 const Routines& routines() {
@@ -65,8 +72,7 @@ void multiply(Gemm<Real> gemm, cl_command_queue queue, const plugin::Product& pr
 }  // namespace
 
 bool prefers_clblast(const capstan_backend_device& device) {
-  const char* const variable = std::getenv("CAPSTAN_CLBLAST");
-  const std::string_view setting = variable != nullptr ? variable : "";
+  const std::string setting = environment_variable("CAPSTAN_CLBLAST");
   if (setting.empty()) return device.kind == CAPSTAN_DEVICE_GPU;
   if (setting != "0" && setting != "1")
     fail(Status::kInvalidArgument, "CAPSTAN_CLBLAST is {} but must be 0 or 1", quote(setting));

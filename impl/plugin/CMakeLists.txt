@@ -1,6 +1,6 @@
 # What the plug-ins share. They do not link to the library, so each has its own copy of these.
-add_library(capstan_plugin_support STATIC entry.cpp product.cpp signature.cpp
-            ../base/process.cpp ../base/text.cpp)
+add_library(capstan_plugin_support STATIC entry.cpp product.cpp signature.cpp ../base/text.cpp
+            ${system_sources})
 capstan_enable_warnings(capstan_plugin_support)
 target_include_directories(capstan_plugin_support PUBLIC .. ${PROJECT_SOURCE_DIR}/capi/include)
 target_include_directories(capstan_plugin_support SYSTEM PUBLIC ${CAPSTAN_FMT_INCLUDE})
@@ -15,15 +15,9 @@ function(capstan_add_plugin name)
   add_library(${target} MODULE ${ARGN})
   capstan_enable_warnings(${target})
   target_link_libraries(${target} PRIVATE capstan_plugin_support)
-  # nodelete: a driver's threads and exit handlers outlive any dlclose.
-  set(exports ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/exports.map)
-  target_link_options(${target} PRIVATE LINKER:--version-script=${exports} LINKER:-z,nodelete
-                      LINKER:--as-needed)
-  if(NOT CAPSTAN_SANITIZE)
-    target_link_options(${target} PRIVATE LINKER:--no-undefined)
-  endif()
-  set_target_properties(${target} PROPERTIES LINK_DEPENDS ${exports})
+  capstan_link_library(${target} ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/exports.map)
   add_dependencies(capstan_plugins ${target})
   include(GNUInstallDirs)
-  install(TARGETS ${target} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
+  install(TARGETS ${target} LIBRARY
+          DESTINATION $<IF:$<BOOL:${WIN32}>,${CMAKE_INSTALL_BINDIR},${CMAKE_INSTALL_LIBDIR}>)
 endfunction()

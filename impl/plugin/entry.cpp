@@ -2,7 +2,6 @@
 
 #include <exception>
 #include <new>
-#include <string>
 
 #include "base/error.h"
 #include "base/process.h"
@@ -12,11 +11,10 @@ namespace {
 
 constexpr const char* kNoHostMemory = "out of host memory";
 
-thread_local std::string last_message;
 thread_local const char* last_text = "";
 
 int32_t report(Status status, const char* message) noexcept {
-  last_text = attempt([&] { last_message = message; }) ? last_message.c_str() : kNoHostMemory;
+  if (!attempt([&] { last_text = keep_for_this_thread(message); })) last_text = kNoHostMemory;
   return static_cast<int32_t>(status);
 }
 

@@ -3,6 +3,7 @@
 #include <numbers>
 #include <utility>
 
+#include "base/compiler.h"
 #include "cpu/formula_kernel.h"
 #include "cpu/generic/generic.h"
 
@@ -22,7 +23,7 @@ struct Complex {
   Complex(Std z) : re(z.real()), im(z.imag()) {}
   Std value() const { return {re, im}; }
   // Inlined, GCC would call the library whether or not the result is used.
-  __attribute__((noinline)) static Complex careful_quotient(Complex a, Complex b) {
+  CAPSTAN_NEVER_INLINE static Complex careful_quotient(Complex a, Complex b) {
     return a.value() / b.value();
   }
   static double dot(Complex a, Complex b) { return double{a.re} * b.re + double{a.im} * b.im; }

@@ -22,7 +22,7 @@ HWY_FLATTEN void update(const Part& part, bool decays_first) {
                                     settings[kBeta2],
                                     settings[kEps],
                                     settings[kRate] / (1 - power(settings[kBeta1], step)),
-                                    1 / __builtin_sqrt(1 - power(settings[kBeta2], step)),
+                                    1 / std::sqrt(1 - power(settings[kBeta2], step)),
                                     decays_first ? shrink : 1,
                                     decays_first ? 1 : shrink};
   const Real* const gradients = part[0].data;

@@ -13,7 +13,7 @@ V truncated_remainder(V a, V b) {
   const Mask ordinary = hn::And(abs(b) < kInfinity, abs(b) > 0x1p-100);  // nothing gets flushed
   const Mask hard = hn::Not(hn::And(quotient < (HWY_NATIVE_FMA ? kWholeUpTo : 0), ordinary));
   return any(hard)
-             ? mend_lanes(fast, hard, a, b, [](double p, double q) { return __builtin_fmod(p, q); })
+             ? mend_lanes(fast, hard, a, b, [](double p, double q) { return std::fmod(p, q); })
              : fast;
 }
 

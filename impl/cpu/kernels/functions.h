@@ -23,11 +23,11 @@ HWY_INLINE V periodic(V x, V fast, double (*function)(double, double)) {
 
 HWY_INLINE V sin(V x) {
   return periodic(x, select(x == 0, x, hn::Sin(Reals(), x.raw)),
-                  [](double a, double) { return __builtin_sin(a); });
+                  [](double a, double) { return std::sin(a); });
 }
 
 HWY_INLINE V cos(V x) {
-  return periodic(x, hn::Cos(Reals(), x.raw), [](double a, double) { return __builtin_cos(a); });
+  return periodic(x, hn::Cos(Reals(), x.raw), [](double a, double) { return std::cos(a); });
 }
 
 HWY_INLINE V tan(V x) { return sin(x) / cos(x); }

@@ -5,8 +5,9 @@
 namespace capstan::cpu::CAPSTAN_TARGET {
 
 // The register tile: as many accumulators as leave room for a row of b and an element of a.
+// AVX-512 and NEON have 32 registers, and the others 16.
 constexpr int kTileRows = 6;
-constexpr int kTileVectors = kHas32Registers ? 4 : 2;
+constexpr int kTileVectors = kIsAvx512 || kIsNeon ? 4 : 2;
 constexpr int kTileCols = kTileVectors * kLanes;
 
 // The elements at the start of the workspace that a product uses.

@@ -15,7 +15,7 @@ HWY_NOINLINE void multiply_tile(const Tile& tile) {
   for (int n = 0; n < kRows * kVectors; ++n) {
     sums[n / kVectors][n % kVectors] = kListed ? tile.bias[n / kVectors * tile.bias_stride] : 0;
     if (n % kVectors * kLanes % kLineReals == 0) {
-      __builtin_prefetch(tile.c + n / kVectors * tile.c_stride + n % kVectors * kLanes, 1);
+      CAPSTAN_PREFETCH_TO_WRITE(tile.c + n / kVectors * tile.c_stride + n % kVectors * kLanes);
     }
   }
   const Real* a = tile.a;
@@ -39,7 +39,7 @@ HWY_NOINLINE void multiply_tile(const Tile& tile) {
           kPacksB && n + 1 == kVectors ? last.load(b + n * kLanes) : AllLanes::load(b + n * kLanes);
       if constexpr (kPacksB) {
         AllLanes::store(row[n], packed + n * kLanes);
-        if (n * kLanes % kLineReals == 0) __builtin_prefetch(ahead + n * kLanes, 0, 2);
+        if (n * kLanes % kLineReals == 0) CAPSTAN_PREFETCH_TO_LEVEL_2(ahead + n * kLanes);
       }
     }
     CAPSTAN_UNROLL
@@ -54,7 +54,7 @@ HWY_NOINLINE void multiply_tile(const Tile& tile) {
       for (size_t i = 0; i < kMostRows; i += hn::MaxLanes(tag))
         hn::StoreU(hn::LoadU(tag, a + i), tag, packed + i);
     }
-    if constexpr (!kPacksB && !kListed) __builtin_prefetch(ahead, 0, 2);
+    if constexpr (!kPacksB && !kListed) CAPSTAN_PREFETCH_TO_LEVEL_2(ahead);
     if (steps > ahead_ends) ahead += ahead_stride;
     a += a_col_stride;
     b += b_stride;

@@ -123,7 +123,7 @@ HWY_INLINE V mend_power(V result, Mask odd, V x, V e, V logarithm) {
   result = select(zero, 0, select(outside, select(logarithm > 0, kInfinity, 0), result));
   const Mask hard = hn::AndNot(hn::Or(zero, outside), odd);
   if (!any(hard)) return result;
-  return mend_lanes(result, hard, x, e, [](double p, double q) { return __builtin_pow(p, q); });
+  return mend_lanes(result, hard, x, e, [](double p, double q) { return std::pow(p, q); });
 }
 
 HWY_INLINE V general_power(V x, V e, Wide logarithm) {

@@ -8,9 +8,13 @@
 
 #include <hwy/highway.h>
 
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <limits>
+
+#include "base/compiler.h"
 
 namespace capstan::cpu::CAPSTAN_TARGET {
 
@@ -29,16 +33,15 @@ constexpr bool kIsDouble = sizeof(Real) == 8;
 constexpr Index kLineReals = 64 / sizeof(Real);
 constexpr bool kIsAvx512 = kLanes == kLineReals;
 constexpr bool kHasMaskedMemory = HWY_ARCH_X86 && 2 * kLanes >= kLineReals;
-constexpr bool kHas32Registers = kIsAvx512 || HWY_ARCH_ARM;
-constexpr Real kInfinity = static_cast<Real>(__builtin_inf());
-constexpr Real kNan = static_cast<Real>(__builtin_nan(""));
+constexpr bool kIsNeon = HWY_ARCH_ARM_A64;
+constexpr Real kInfinity = std::numeric_limits<Real>::infinity();
+constexpr Real kNan = std::numeric_limits<Real>::quiet_NaN();
 
 #if HWY_TARGET == HWY_EMU128
 #define CAPSTAN_UNROLL  // emulated vectors gain nothing from it, and are slow to compile
 #else
-#define CAPSTAN_UNROLL _Pragma("GCC unroll 32")
+#define CAPSTAN_UNROLL CAPSTAN_UNROLL_BY(32)
 #endif
-#define CAPSTAN_INLINE __attribute__((always_inline))
 
 constexpr Index lesser(Index a, Index b) { return a < b ? a : b; }
 constexpr Index greater(Index a, Index b) { return a > b ? a : b; }
@@ -74,7 +77,7 @@ HWY_INLINE V sqrt(V x) { return hn::Sqrt(x.raw); }
 // Either operand, if one is NaN.
 HWY_INLINE V max(V a, V b) { return hn::Max(a.raw, b.raw); }
 
-HWY_INLINE Real root(Real x) { return static_cast<Real>(__builtin_sqrt(x)); }
+HWY_INLINE Real root(Real x) { return static_cast<Real>(std::sqrt(double{x})); }
 
 HWY_INLINE Real first_lane(V x) { return hn::GetLane(x.raw); }
 HWY_INLINE Real sum_of_lanes(V x) { return hn::GetLane(hn::SumOfLanes(Reals(), x.raw)); }

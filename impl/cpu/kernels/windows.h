@@ -108,7 +108,7 @@ HWY_INLINE void prefetch_band(const Window& window, const Real* plane, Index top
   const Real* const from = plane + lesser(top * window.stride_height, window.height) * window.width;
   const Index length = lesser(count * window.stride_height, window.height) * window.width;
   for (Index at = 0; at < lesser(length, kMostReals); at += kLineReals)
-    __builtin_prefetch(from + at, 0, 2);
+    CAPSTAN_PREFETCH_TO_LEVEL_2(from + at);
 }
 
 // A rectangle of output positions.

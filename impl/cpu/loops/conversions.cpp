@@ -1,3 +1,4 @@
+#include <cmath>
 #include <type_traits>
 
 #include "cpu/loops/loops.h"
@@ -67,8 +68,8 @@ template <class Number>
 uint32_t rounded_to_odd(Number number) {
   const auto nearest = static_cast<float>(number);
   if constexpr (std::is_same_v<Number, float> || sizeof(Number) == 1) return bits_of(nearest);
-  const double kept = __builtin_fabs(nearest);
-  const double wanted = __builtin_fabs(static_cast<double>(number));
+  const double kept = std::fabs(double{nearest});
+  const double wanted = std::fabs(static_cast<double>(number));
   return (bits_of(nearest) - (kept > wanted ? 1 : 0)) | (kept < wanted || kept > wanted ? 1 : 0);
 }
 
@@ -129,7 +130,7 @@ void convert(const void* __restrict from, void* __restrict to, Index count) {
 
 #ifdef __AVX2__
 // The last few use the CPU's instruction too, so that a NaN's bits do not depend on its place.
-__attribute__((target("f16c"))) void to_float16(const void* from, void* to, Index count) {
+CAPSTAN_WITH_F16C void to_float16(const void* from, void* to, Index count) {
   const auto* const x = static_cast<const float*>(from);
   auto* const y = static_cast<Float16*>(to);
   Index i = 0;
@@ -140,7 +141,7 @@ __attribute__((target("f16c"))) void to_float16(const void* from, void* to, Inde
   for (; i < count; ++i) y[i].raw = _cvtss_sh(x[i], _MM_FROUND_TO_NEAREST_INT);
 }
 
-__attribute__((target("f16c"))) void from_float16(const void* from, void* to, Index count) {
+CAPSTAN_WITH_F16C void from_float16(const void* from, void* to, Index count) {
   const auto* const x = static_cast<const Float16*>(from);
   auto* const y = static_cast<float*>(to);
   Index i = 0;

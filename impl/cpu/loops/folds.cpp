@@ -6,6 +6,11 @@
 #include "cpu/loops/loops.h"
 
 namespace capstan::cpu::CAPSTAN_TARGET {
+
+#ifndef CAPSTAN_VECTOR_OF
+// The general reduction serves instead.
+RowFold row_fold(Formula /*formula*/, DType /*dtype*/) { return nullptr; }
+#else
 namespace {
 
 namespace f = formula;
@@ -13,12 +18,12 @@ namespace f = formula;
 // The formulas' value type for a fold: a vector of any number type and length.
 template <class T, Index kCount>
 struct Pack {
-  using Raw [[gnu::vector_size(kCount * sizeof(T))]] = T;
+  using Raw CAPSTAN_VECTOR_OF(kCount * sizeof(T)) = T;
   Raw raw;
 
   static Pack load(const void* from) {
     Pack pack;
-    __builtin_memcpy(&pack.raw, from, sizeof pack.raw);
+    std::memcpy(&pack.raw, from, sizeof pack.raw);
     return pack;
   }
 
@@ -63,7 +68,7 @@ Pack<T, kCount> fold_row(const T* x, Index cols, Mask fresh) {
 
 // With the widest vectors that fit in a row. As many rows as they have lanes are finished together.
 template <class F, class T, Index kCount = kVectorBytes / sizeof(T)>
-__attribute__((flatten)) void fold_as(const Grid& x, void* totals) {
+CAPSTAN_FLATTEN void fold_as(const Grid& x, void* totals) {
   if constexpr (kCount > 1) {
     if (x.cols < kCount) return fold_as<F, T, kCount / 2>(x, totals);
   }
@@ -81,7 +86,7 @@ __attribute__((flatten)) void fold_as(const Grid& x, void* totals) {
                                     std::make_index_sequence<kCount>());
       }
     }
-    __builtin_memcpy(static_cast<T*>(totals) + top, rows, count * sizeof(T));
+    std::memcpy(static_cast<T*>(totals) + top, rows, count * sizeof(T));
   }
 }
 
@@ -116,5 +121,6 @@ RowFold row_fold(Formula formula, DType dtype) {
     return fold_of<F>(dtype);
   });
 }
+#endif
 
 }  // namespace capstan::cpu::CAPSTAN_TARGET

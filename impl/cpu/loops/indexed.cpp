@@ -25,27 +25,27 @@ bool wrap(const Grid& given, int32_t lowest, int32_t limit, int32_t* __restrict 
 // The CPU's gather instructions are no quicker than this, and on some far slower.
 template <class T>
 void gather(const int32_t* indices, const T* table, T* y, Index count) {
-#pragma GCC unroll 8
+CAPSTAN_UNROLL_BY(8)
   for (Index i = 0; i < count; ++i) y[i] = table[indices[i]];
 }
 
 template <class T>
-__attribute__((flatten)) void take_as(const Grid& indices, const Grid& table, const Grid& y) {
+CAPSTAN_FLATTEN void take_as(const Grid& indices, const Grid& table, const Grid& y) {
   const Index row_bytes = y.cols * sizeof(T);
   const Index table_bytes = table.rows * table.row_stride * Index{sizeof(T)};
   const Index ahead = table_bytes <= kNearBytes ? y.rows : rows_ahead(row_bytes);
   // A small table that will be read all over is quickest fetched in order.
   if (table_bytes <= lesser(kNearBytes, 16 * y.rows)) {
-    for (Index at = 0; at < table_bytes; at += 64) __builtin_prefetch(table.data + at);
+    for (Index at = 0; at < table_bytes; at += 64) CAPSTAN_PREFETCH(table.data + at);
   }
   const auto take_with = [indices, table, y, ahead](auto copy) {
     const auto source = [&](Index i) { return table.row<T>(*indices.row<int32_t>(i)); };
     Index i = 0;
     for (; i + ahead < y.rows; ++i) {
-      __builtin_prefetch(source(i + ahead));
+      CAPSTAN_PREFETCH(source(i + ahead));
       copy(source(i), y.row<T>(i));
     }
-#pragma GCC unroll 4
+CAPSTAN_UNROLL_BY(4)
     for (; i < y.rows; ++i) copy(source(i), y.row<T>(i));
   };
   if (y.cols == 1 && ahead == y.rows && indices.row_stride == 1 && table.row_stride == 1 &&
@@ -73,7 +73,7 @@ void add_rows(const Grid indices, const Grid x, const Grid table, int32_t first,
     }
     for (Index n = held; n < held + kAhead; ++n) targets[n] = 0;
     for (Index n = 0; n < held; ++n) {
-      __builtin_prefetch(table.row<T>(targets[n + ahead]));
+      CAPSTAN_PREFETCH(table.row<T>(targets[n + ahead]));
       T* __restrict const to = table.row<T>(targets[n]);
       const T* __restrict const from = x.row<T>(sources[n]);
       for (Index j = 0; j < cols; ++j) to[j] += from[j];
@@ -82,7 +82,7 @@ void add_rows(const Grid indices, const Grid x, const Grid table, int32_t first,
 }
 
 template <class T>
-__attribute__((flatten)) void put_add_as(const Grid& indices, const Grid& x, const Grid& table,
+CAPSTAN_FLATTEN void put_add_as(const Grid& indices, const Grid& x, const Grid& table,
                                          int32_t first) {
   if (x.cols == 1) return add_rows<T>(indices, x, table, first, 1);  // without the inner loop
   add_rows<T>(indices, x, table, first, x.cols);

@@ -60,12 +60,12 @@ struct Int {
 
 // On dense operands of one row.
 template <class F, class T, size_t... kInput>
-__attribute__((flatten)) void map(const Call& call, const Context& context, int32_t begin,
+CAPSTAN_FLATTEN void map(const Call& call, const Context& context, int32_t begin,
                                   int32_t end) {
   const T* const inputs[] = {address<T>(context, call.views[kInput])...};
   T* const y = address<T>(context, call.views[sizeof...(kInput)]);
   // An input is either y itself or apart from it.
-#pragma GCC ivdep
+CAPSTAN_INDEPENDENT
   for (Index i = begin; i < end; ++i) y[i] = F::apply(Int<T>(inputs[kInput][i])...).raw;
 }
 

@@ -4,7 +4,9 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 
+#include "base/compiler.h"
 #include "cpu/call.h"
 #include "cpu/grid.h"
 

@@ -26,14 +26,14 @@ void with_copier(Index bytes, Body body) {
   }
   body([bytes](const void* from, void* to) {
     const auto copy_chunk = [&](Index at) {
-      __builtin_memcpy(static_cast<char*>(to) + at, static_cast<const char*>(from) + at, kChunk);
+      std::memcpy(static_cast<char*>(to) + at, static_cast<const char*>(from) + at, kChunk);
     };
     if (kChunk < kVectorBytes) {
       copy_chunk(0);
     } else if (bytes <= 16 * kChunk) {
       for (Index at = 0; at + kChunk < bytes; at += kChunk) copy_chunk(at);
     } else {
-      __builtin_memcpy(to, from, bytes);
+      std::memcpy(to, from, bytes);
       return;
     }
     copy_chunk(bytes - kChunk);

@@ -12,7 +12,7 @@
 // Seeds the choice of pivots. These versions leave it to a library that Capstan does not link.
 HWY_INLINE void hwy::Sorter::Fill24Bytes(const void* seed_heap, size_t seed_num, void* bytes) {
   const uint64_t seed[] = {reinterpret_cast<uintptr_t>(seed_heap), seed_num, 0x9E3779B97F4A7C15};
-  __builtin_memcpy(bytes, seed, sizeof seed);
+  std::memcpy(bytes, seed, sizeof seed);
 }
 
 #include <hwy/contrib/sort/traits-inl.h>

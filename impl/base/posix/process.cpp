@@ -8,7 +8,9 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <chrono>
 #include <csignal>
+#include <cstdlib>
 #include <fstream>
 #include <new>
 #include <utility>
@@ -62,6 +64,13 @@ bool is_address_space_limited() {
   });
 }
 
+std::string environment_variable(const char* name) {
+  const char* const value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+bool is_setuid() { return getuid() != geteuid() || getgid() != getegid(); }
+
 uint32_t fork_generation() {
   [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, [] { ++forks; });
   return forks.load(std::memory_order_relaxed);
@@ -89,9 +98,17 @@ int current_core() { return -1; }
 void leave_core(int /*core*/) {}
 #endif
 
+void nap() { std::this_thread::sleep_for(std::chrono::microseconds(50)); }
+
 std::thread start_background_thread(std::function<void()> body) {
   const SignalsBlocked inherited_by_the_thread;
   return std::thread(std::move(body));
+}
+
+const char* keep_for_this_thread(std::string text) {
+  thread_local std::string kept;
+  kept = std::move(text);
+  return kept.c_str();
 }
 
 }  // namespace capstan
