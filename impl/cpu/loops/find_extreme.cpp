@@ -34,8 +34,7 @@ Index find_in_row(const T* x, Index count, bool largest) {
 }
 
 template <class T>
-CAPSTAN_FLATTEN void find(const Call& call, const Context& context, int32_t begin,
-                                   int32_t end) {
+CAPSTAN_FLATTEN void find(const Call& call, const Context& context, int32_t begin, int32_t end) {
   const View& x = call.views[0];
   const bool largest = *address<int32_t>(context, call.views[1]) != 0;
   for (Index i = begin; i < end; ++i) {
@@ -54,7 +53,7 @@ Index find_key_below(const void* values, Index first, Index last, uint64_t flip,
   };
   for (; first + Index{kBlock} <= last; first += kBlock) {
     Word place = kBlock;
-CAPSTAN_UNROLL_BY(1)
+    CAPSTAN_UNROLL_BY(1)
     for (Word i = 0; i < kBlock; ++i) {
       const Word here = is_below(first + i) ? i : kBlock;
       place = here < place ? here : place;

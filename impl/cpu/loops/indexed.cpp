@@ -25,7 +25,7 @@ bool wrap(const Grid& given, int32_t lowest, int32_t limit, int32_t* __restrict 
 // The CPU's gather instructions are no quicker than this, and on some far slower.
 template <class T>
 void gather(const int32_t* indices, const T* table, T* y, Index count) {
-CAPSTAN_UNROLL_BY(8)
+  CAPSTAN_UNROLL_BY(8)
   for (Index i = 0; i < count; ++i) y[i] = table[indices[i]];
 }
 
@@ -45,7 +45,7 @@ CAPSTAN_FLATTEN void take_as(const Grid& indices, const Grid& table, const Grid&
       CAPSTAN_PREFETCH(source(i + ahead));
       copy(source(i), y.row<T>(i));
     }
-CAPSTAN_UNROLL_BY(4)
+    CAPSTAN_UNROLL_BY(4)
     for (; i < y.rows; ++i) copy(source(i), y.row<T>(i));
   };
   if (y.cols == 1 && ahead == y.rows && indices.row_stride == 1 && table.row_stride == 1 &&
@@ -83,7 +83,7 @@ void add_rows(const Grid indices, const Grid x, const Grid table, int32_t first,
 
 template <class T>
 CAPSTAN_FLATTEN void put_add_as(const Grid& indices, const Grid& x, const Grid& table,
-                                         int32_t first) {
+                                int32_t first) {
   if (x.cols == 1) return add_rows<T>(indices, x, table, first, 1);  // without the inner loop
   add_rows<T>(indices, x, table, first, x.cols);
 }

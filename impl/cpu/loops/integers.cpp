@@ -60,12 +60,11 @@ struct Int {
 
 // On dense operands of one row.
 template <class F, class T, size_t... kInput>
-CAPSTAN_FLATTEN void map(const Call& call, const Context& context, int32_t begin,
-                                  int32_t end) {
+CAPSTAN_FLATTEN void map(const Call& call, const Context& context, int32_t begin, int32_t end) {
   const T* const inputs[] = {address<T>(context, call.views[kInput])...};
   T* const y = address<T>(context, call.views[sizeof...(kInput)]);
   // An input is either y itself or apart from it.
-CAPSTAN_INDEPENDENT
+  CAPSTAN_INDEPENDENT
   for (Index i = begin; i < end; ++i) y[i] = F::apply(Int<T>(inputs[kInput][i])...).raw;
 }
 

@@ -18,7 +18,7 @@ void collect(const Grid from, const Grid to, Stride stride) {
   for (Index i = 0; i < to.rows; ++i) {
     const T* __restrict const source = from.row<T>(i);
     T* __restrict const target = to.row<T>(i);
-CAPSTAN_UNROLL_BY(4)
+    CAPSTAN_UNROLL_BY(4)
     for (Index j = 0; j < to.cols; ++j) target[j] = source[j * stride];
   }
 }
@@ -52,7 +52,7 @@ void spread(const Grid from, const Grid to) {
     T* const target = to.row<T>(i);
     const Index done =
         from.col_stride == 1 ? spread_vectors(source, target, to.cols, to.col_stride) : 0;
-CAPSTAN_UNROLL_BY(4)
+    CAPSTAN_UNROLL_BY(4)
     for (Index j = done; j < to.cols; ++j) target[j * to.col_stride] = source[j * from.col_stride];
   }
 }
