@@ -8,6 +8,7 @@
 #include <cmath>
 #include <memory>
 
+#include "base/compiler.h"
 #include "base/error.h"
 #include "io/market_words.h"
 
@@ -158,8 +159,8 @@ void MarketEntries::parse_all(const MarketHeader& header, std::string_view lines
 
 // Takes lines up to the first that is unusual in any way.
 template <bool kHasIndices, MarketField kField>
-[[gnu::flatten]] void MarketEntries::parse_plain_lines(const MarketHeader& header,
-                                                       std::string_view& lines) {
+CAPSTAN_FLATTEN void MarketEntries::parse_plain_lines(const MarketHeader& header,
+                                                      std::string_view& lines) {
   constexpr int kDoubles = kField == MarketField::kComplex ? 2 : 1;
   const char* at = std::to_address(lines.begin());
   const char* const end = std::to_address(lines.end());
