@@ -3,8 +3,6 @@
 #include <cstdint>
 #include <map>
 #include <memory>
-#include <nlohmann/json.hpp>
-#include <nlohmann/json_fwd.hpp>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -19,6 +17,7 @@
 #include "graph/optimizer.h"
 #include "graph/session.h"
 #include "io/file.h"
+#include "io/json.h"
 #include "io/safetensors.h"
 
 namespace capstan {
@@ -93,9 +92,9 @@ int32_t capstan_archive_get(int64_t executor, int64_t archive, const char* name,
 
 int32_t capstan_archive_names(int64_t executor, int64_t archive, char** json) {
   return describe("capstan_archive_names", executor, json, [&](Client& client) {
-    std::vector<std::string> names;
-    for (const auto& [name, tensor] : client.archive(archive).tensors) names.push_back(name);
-    return nlohmann::json(names).dump();
+    Json::Array names;
+    for (const auto& [name, tensor] : client.archive(archive).tensors) names.emplace_back(name);
+    return Json(names).text();
   });
 }
 
@@ -116,7 +115,7 @@ int32_t capstan_archive_set_metadata(int64_t executor, int64_t archive, const ch
 
 int32_t capstan_archive_metadata(int64_t executor, int64_t archive, char** json) {
   return describe("capstan_archive_metadata", executor, json, [&](Client& client) {
-    return nlohmann::json(client.archive(archive).metadata).dump();
+    return Json::object(client.archive(archive).metadata).text();
   });
 }
 

@@ -4,8 +4,6 @@
 #include <cstdint>
 #include <map>
 #include <memory>
-#include <nlohmann/json.hpp>
-#include <nlohmann/json_fwd.hpp>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -23,19 +21,13 @@
 #include "device/plugin.h"
 #include "entry.h"
 #include "graph/session.h"
+#include "io/json.h"
 #include "registry.h"
 #include "runtime/executor.h"
 #include "setup.h"
 
 namespace capstan {
 namespace {
-
-using Json = nlohmann::json;
-
-// Paths and drivers' names need not be UTF-8.
-char* export_json(const Json& json) {
-  return export_string(json.dump(-1, ' ', false, Json::error_handler_t::replace));
-}
 
 std::vector<capstan_backend_device> start_backend(const char* backend) {
   expect_pointer(backend, "backend");
@@ -63,33 +55,34 @@ int32_t capstan_load_backend(const char* backend) {
 int32_t capstan_describe_backends(char** json) {
   return guarded("capstan_describe_backends", [&] {
     expect_pointer(static_cast<const void*>(json), "json");
-    Json list = Json::array({{{"name", "cpu"}, {"loaded", true}}});
+    Json::Array list{Json::Object{{"name", "cpu"}, {"loaded", true}}};
     const std::vector<device::Plugin*> loaded = device::loaded_plugins();
     for (const device::Plugin* plugin : loaded)
-      list.push_back({{"name", plugin->name()}, {"loaded", true}, {"path", plugin->path()}});
+      list.emplace_back(
+          Json::Object{{"name", plugin->name()}, {"loaded", true}, {"path", plugin->path()}});
     for (const std::string& name : device::installed_plugins()) {
       if (std::ranges::count(loaded, name, &device::Plugin::name) == 0)
-        list.push_back({{"name", name}, {"loaded", false}});
+        list.emplace_back(Json::Object{{"name", name}, {"loaded", false}});
     }
-    *json = export_json(list);
+    *json = export_string(Json(list).text());
   });
 }
 
 int32_t capstan_describe_devices(const char* backend, char** json) {
   return guarded("capstan_describe_devices", [&] {
     expect_pointer(static_cast<const void*>(json), "json");
-    Json list = Json::array();
+    Json::Array list;
     for (const capstan_backend_device& device : start_backend(backend)) {
-      list.push_back({{"name", std::string(device.name)},
-                      {"driver", std::string(device.driver)},
-                      {"kind", device.kind},
-                      {"language", device.language},
-                      {"memory_bytes", device.memory_bytes},
-                      {"float64", device.has_float64 != 0},
-                      {"compute_units", device.compute_units},
-                      {"max_group_size", device.max_group_size}});
+      list.emplace_back(Json::Object{{"name", std::string(device.name)},
+                                     {"driver", std::string(device.driver)},
+                                     {"kind", device.kind},
+                                     {"language", device.language},
+                                     {"memory_bytes", device.memory_bytes},
+                                     {"float64", device.has_float64 != 0},
+                                     {"compute_units", device.compute_units},
+                                     {"max_group_size", device.max_group_size}});
     }
-    *json = export_json(list);
+    *json = export_string(Json(list).text());
   });
 }
 

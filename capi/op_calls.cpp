@@ -5,8 +5,6 @@
 #include <cstdint>
 #include <map>
 #include <memory>
-#include <nlohmann/json.hpp>
-#include <nlohmann/json_fwd.hpp>
 #include <optional>
 #include <span>
 #include <string>
@@ -25,12 +23,11 @@
 #include "graph/autodiff.h"
 #include "graph/recording.h"
 #include "graph/session.h"
+#include "io/json.h"
 #include "registry.h"
 
 namespace capstan {
 namespace {
-
-using Json = nlohmann::json;
 
 std::vector<const TypedTensor*> tensors_of(Client& client, std::span<const int64_t> handles) {
   std::vector<const TypedTensor*> tensors;
@@ -40,15 +37,15 @@ std::vector<const TypedTensor*> tensors_of(Client& client, std::span<const int64
 }
 
 Json describe_parameters(const std::vector<Parameter>& parameters, bool are_integers = false) {
-  Json list = Json::array();
+  Json::Array list;
   for (const Parameter& parameter : parameters) {
-    Json& entry = list.emplace_back(Json{{"name", parameter.name},
-                                         {"type", parameter.type},
-                                         {"list", parameter.is_list},
-                                         {"optional", parameter.is_optional}});
-    if (!parameter.default_value) continue;
-    const double value = *parameter.default_value;
-    entry["default"] = are_integers ? Json(static_cast<int64_t>(value)) : Json(value);
+    Json::Object entry{{"name", parameter.name},
+                       {"type", parameter.type},
+                       {"list", parameter.is_list},
+                       {"optional", parameter.is_optional}};
+    if (const std::optional<double> value = parameter.default_value)
+      entry.emplace("default", are_integers ? Json(static_cast<int64_t>(*value)) : Json(*value));
+    list.emplace_back(entry);
   }
   return list;
 }
@@ -109,17 +106,17 @@ int32_t capstan_set_seed(int64_t executor, int64_t seed) {
 int32_t capstan_describe_ops(char** json) {
   return guarded("capstan_describe_ops", [&] {
     expect_pointer(static_cast<const void*>(json), "json");
-    Json table = Json::array();
+    Json::Array table;
     for (const ArrayOp& op : all_array_ops()) {
-      table.push_back({{"code", op.code},
-                       {"name", op.name},
-                       {"doc", op.doc},
-                       {"inputs", describe_parameters(op.inputs)},
-                       {"ints", describe_parameters(op.ints, true)},
-                       {"floats", describe_parameters(op.floats)},
-                       {"results", describe_parameters(op.results)}});
+      table.emplace_back(Json::Object{{"code", op.code},
+                                      {"name", op.name},
+                                      {"doc", op.doc},
+                                      {"inputs", describe_parameters(op.inputs)},
+                                      {"ints", describe_parameters(op.ints, true)},
+                                      {"floats", describe_parameters(op.floats)},
+                                      {"results", describe_parameters(op.results)}});
     }
-    *json = export_string(table.dump());
+    *json = export_string(Json(table).text());
   });
 }
 

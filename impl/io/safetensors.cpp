@@ -3,17 +3,16 @@
 #include <algorithm>
 #include <array>
 #include <nlohmann/json.hpp>
+#include <optional>
 #include <set>
-#include <tuple>
 #include <utility>
 
 #include "base/error.h"
 #include "base/sizes.h"
+#include "io/json.h"
 
 namespace capstan {
 namespace {
-
-using Json = nlohmann::json;
 
 constexpr const char* kMetadataKey = "__metadata__";
 constexpr size_t kLengthBytes = sizeof(uint64_t);
@@ -26,99 +25,37 @@ template <class... Arguments>
   fail(Status::kMalformedFile, pattern, std::forward<Arguments>(arguments)...);
 }
 
-// A first pass, for what a parsed document would hide or choke on: repeated keys and deep nesting.
-class HeaderScreen final : public nlohmann::json_sax<Json> {
- public:
-  bool start_object(size_t /*size*/) override { return descend(); }
-  bool start_array(size_t /*size*/) override { return descend(); }
-  bool end_object() override { return ascend(); }
-  bool end_array() override { return ascend(); }
-
-  bool key(std::string& name) override {
-    if (!keys_.back().insert(name).second) damaged("the header has the key {} twice", quote(name));
-    return true;
-  }
-
-  bool parse_error(size_t position, const std::string& /*token*/,
-                   const Json::exception& /*error*/) override {
-    damaged("the header is not valid JSON, at its byte {}", position);
-  }
-
-  bool null() override { return true; }
-  bool boolean(bool /*value*/) override { return true; }
-  bool number_integer(int64_t /*value*/) override { return true; }
-  bool number_unsigned(uint64_t /*value*/) override { return true; }
-  bool number_float(double /*value*/, const std::string& /*digits*/) override { return true; }
-  bool string(std::string& /*value*/) override { return true; }
-  bool binary(binary_t& /*value*/) override { return true; }
-
- private:
-  bool descend() {
-    if (keys_.size() == 3) damaged("the header is nested too deeply");
-    keys_.emplace_back();
-    return true;
-  }
-
-  bool ascend() {
-    keys_.pop_back();
-    return true;
-  }
-
-  std::vector<std::set<std::string>> keys_;
+// One value of an entry, which is of use only as a string or as a list of sizes.
+struct Field {
+  std::optional<std::string> text;
+  std::optional<std::vector<int64_t>> sizes;
 };
 
-// Returns it, and where the tensors' bytes start.
-std::pair<Json, uint64_t> read_header(const ByteSource& source) {
-  if (source.size < kLengthBytes)
-    damaged("a file of {} bytes is too short to be safetensors", source.size);
-  uint64_t length = 0;
-  source.read(0, kLengthBytes, &length);
-  if (length > source.size - kLengthBytes) {
-    damaged("the header claims {} bytes of a file of {}: it is truncated, or not safetensors",
-            length, source.size);
+// A tensor's description, or the metadata.
+using Entry = std::map<std::string, Field>;
+
+Metadata read_metadata(const Entry& entry) {
+  Metadata metadata;
+  for (const auto& [key, field] : entry) {
+    if (!field.text) damaged("{} has {}, which is not a string", kMetadataKey, quote(key));
+    metadata.emplace(key, *field.text);
   }
-  if (length > kMaxHeaderBytes)
-    fail(Status::kLimitExceeded, "a header of {} bytes is over the limit of {}", length,
-         kMaxHeaderBytes);
-  std::string header(length, ' ');
-  source.read(kLengthBytes, length, header.data());
-  HeaderScreen screen;
-  Json::sax_parse(header, &screen);
-  Json parsed = Json::parse(header);
-  if (!parsed.is_object()) damaged("the header is not a JSON object");
-  return {std::move(parsed), kLengthBytes + length};
+  return metadata;
 }
 
-Metadata read_metadata(const Json& entry) {
-  if (entry.is_null()) return {};
-  if (!entry.is_object()) damaged("{} is not an object", kMetadataKey);
-  for (const auto& item : entry.items()) {
-    if (!item.value().is_string())
-      damaged("{} has {}, which is not a string", kMetadataKey, quote(item.key()));
-  }
-  return entry.get<Metadata>();
+std::vector<int64_t> read_sizes(Entry& entry, const char* name) {
+  std::optional<std::vector<int64_t>>& sizes = entry[name].sizes;
+  if (!sizes) damaged("its {} is missing, or not a list of sizes", name);
+  return std::move(*sizes);
 }
 
-std::vector<int64_t> read_sizes(const Json& entry, const char* field) {
-  const auto list = entry.find(field);
-  const auto is_size = [](const Json& value) {
-    return value.is_number_unsigned() && value.get<uint64_t>() <= INT64_MAX;
-  };
-  if (list == entry.end() || !list->is_array() ||
-      !std::all_of(list->begin(), list->end(), is_size)) {
-    damaged("its {} is missing, or not a list of sizes", field);
-  }
-  return list->get<std::vector<int64_t>>();
-}
-
-DType read_dtype(const Json& entry) {
-  const auto field = entry.find("dtype");
-  if (field == entry.end() || !field->is_string()) damaged("its dtype is missing, or not a string");
-  const auto& code = field->get_ref<const std::string&>();
-  const auto* const known = std::ranges::find(kCodes, code);
-  if (code.empty() || known == kCodes.end())
-    fail(Status::kWrongDType, "its dtype {} is not one of Capstan's", quote(code));
-  return static_cast<DType>(known - kCodes.begin());
+DType read_dtype(Entry& entry) {
+  const std::optional<std::string>& code = entry["dtype"].text;
+  if (!code) damaged("its dtype is missing, or not a string");
+  const auto known = std::ranges::find(kCodes, *code) - kCodes.begin();
+  if (code->empty() || known == std::ssize(kCodes))
+    fail(Status::kWrongDType, "its dtype {} is not one of Capstan's", quote(*code));
+  return static_cast<DType>(known);
 }
 
 // UINT64_MAX if it is larger than any file.
@@ -132,7 +69,7 @@ uint64_t bytes_of(const TensorRecord& tensor) {
   return bytes;
 }
 
-TensorRecord read_record(const std::string& name, const Json& entry, uint64_t start) {
+TensorRecord read_record(const std::string& name, Entry& entry, uint64_t start) {
   TensorRecord tensor{name, read_dtype(entry), read_sizes(entry, "shape")};
   const std::vector<int64_t> range = read_sizes(entry, "data_offsets");
   if (range.size() != 2 || range[1] < range[0])
@@ -147,20 +84,128 @@ TensorRecord read_record(const std::string& name, const Json& entry, uint64_t st
   return tensor;
 }
 
+// Makes a record of each entry as it ends. io/json.h says why no document is built.
+class HeaderReader final : public nlohmann::json_sax<nlohmann::json> {
+ public:
+  HeaderReader(SafetensorsIndex& index, uint64_t start) : index_(index), start_(start) {}
+
+  bool start_object(size_t /*size*/) override {
+    if (depth_ >= kInEntry) unusable();
+    return descend();
+  }
+
+  bool start_array(size_t /*size*/) override {
+    if (depth_ == kInEntry) {
+      field_->sizes.emplace();
+    } else if (depth_ == kInHeader) {
+      field_ = &entry_[""];  // refused when it ends, unless it is too deep first
+    } else {
+      unusable();
+    }
+    return descend();
+  }
+
+  bool end_object() override {
+    if (--depth_ == kInHeader) end_entry();
+    return true;
+  }
+
+  bool end_array() override { return --depth_ != kInHeader || unusable(); }
+
+  bool key(std::string& name) override {
+    const bool is_new = depth_ == kInHeader ? names_.insert(name).second
+                                            : depth_ > kInEntry || !entry_.contains(name);
+    if (!is_new) damaged("the header has the key {} twice", quote(name));
+    if (depth_ == kInHeader) name_ = name;
+    if (depth_ == kInEntry) field_ = &entry_[name];
+    return true;
+  }
+
+  bool string(std::string& value) override {
+    if (depth_ != kInEntry) return unusable();
+    field_->text = value;
+    return true;
+  }
+
+  bool number_unsigned(uint64_t value) override {
+    if (depth_ <= kInEntry || !field_->sizes || value > INT64_MAX) return unusable();
+    field_->sizes->push_back(static_cast<int64_t>(value));
+    return true;
+  }
+
+  bool null() override { return (depth_ == kInHeader && name_ == kMetadataKey) || unusable(); }
+  bool boolean(bool /*value*/) override { return unusable(); }
+  bool number_integer(int64_t /*value*/) override { return unusable(); }
+  bool number_float(double /*value*/, const std::string& /*digits*/) override { return unusable(); }
+  bool binary(binary_t& /*value*/) override { return unusable(); }
+
+  bool parse_error(size_t position, const std::string& /*token*/,
+                   const nlohmann::json::exception& /*error*/) override {
+    damaged("the header is not valid JSON, at its byte {}", position);
+  }
+
+ private:
+  static constexpr int kInHeader = 1;
+  static constexpr int kInEntry = 2;
+  static constexpr int kInField = 3;
+
+  bool descend() {
+    if (++depth_ > kInField) damaged("the header is nested too deeply");
+    return true;
+  }
+
+  // A field may hold anything, until it is needed.
+  bool unusable() {
+    if (depth_ < kInHeader) damaged("the header is not a JSON object");
+    if (depth_ == kInHeader) damaged("the header's {} is not an object", quote(name_));
+    field_->sizes.reset();
+    return true;
+  }
+
+  void end_entry() {
+    if (name_ == kMetadataKey) {
+      index_.metadata = read_metadata(entry_);
+    } else {
+      index_.tensors.push_back(in_context([&] { return text("tensor {}", quote(name_)); },
+                                          [&] { return read_record(name_, entry_, start_); }));
+    }
+    entry_.clear();
+  }
+
+  SafetensorsIndex& index_;
+  uint64_t start_;  // of the tensors' bytes
+  int depth_ = 0;
+  std::set<std::string> names_;
+  std::string name_;
+  Entry entry_;
+  Field* field_ = nullptr;
+};
+
+std::string read_header(const ByteSource& source) {
+  if (source.size < kLengthBytes)
+    damaged("a file of {} bytes is too short to be safetensors", source.size);
+  uint64_t length = 0;
+  source.read(0, kLengthBytes, &length);
+  if (length > source.size - kLengthBytes) {
+    damaged("the header claims {} bytes of a file of {}: it is truncated, or not safetensors",
+            length, source.size);
+  }
+  if (length > kMaxHeaderBytes)
+    fail(Status::kLimitExceeded, "a header of {} bytes is over the limit of {}", length,
+         kMaxHeaderBytes);
+  std::string header(length, ' ');
+  source.read(kLengthBytes, length, header.data());
+  return header;
+}
+
 }  // namespace
 
 SafetensorsIndex read_safetensors_index(const ByteSource& source) {
-  const auto [header, start] = read_header(source);
+  const std::string header = read_header(source);
+  const uint64_t start = kLengthBytes + header.size();
   SafetensorsIndex index;
-  for (const auto& item : header.items()) {
-    if (item.key() == kMetadataKey) {
-      index.metadata = read_metadata(item.value());
-    } else {
-      index.tensors.push_back(
-          in_context([&] { return text("tensor {}", quote(item.key())); },
-                     [&, first = start] { return read_record(item.key(), item.value(), first); }));
-    }
-  }
+  HeaderReader reader(index, start);
+  nlohmann::json::sax_parse(header, &reader);
   std::ranges::sort(index.tensors, {}, [](const TensorRecord& tensor) {
     return std::pair(tensor.offset, bytes_of(tensor));
   });
@@ -182,8 +227,8 @@ std::string lay_out_safetensors(std::vector<TensorRecord>& tensors, const Metada
   // Widest first, so that each is aligned for a reader that maps the file.
   std::ranges::stable_sort(tensors, std::greater(),
                            [](const TensorRecord& tensor) { return element_bytes(tensor.dtype); });
-  Json header = Json::object();
-  if (!metadata.empty()) header[kMetadataKey] = metadata;
+  Json::Object header;
+  if (!metadata.empty()) header.emplace(kMetadataKey, Json::object(metadata));
   uint64_t end = 0;
   for (const TensorRecord& tensor : tensors) {
     check_tensor_name(tensor.name);
@@ -192,10 +237,11 @@ std::string lay_out_safetensors(std::vector<TensorRecord>& tensors, const Metada
       fail(Status::kWrongDType, "tensor {}: safetensors cannot hold {}", quote(tensor.name),
            name_of(tensor.dtype));
     const uint64_t begin = std::exchange(end, end + bytes_of(tensor));
-    header[tensor.name] = {
-        {"dtype", code}, {"shape", tensor.shape}, {"data_offsets", {begin, end}}};
+    header.emplace(tensor.name, Json::Object{{"dtype", code},
+                                             {"shape", Json::array(tensor.shape)},
+                                             {"data_offsets", Json::Array{begin, end}}});
   }
-  std::string json = header.dump();
+  std::string json = Json(header).text();
   const auto length = static_cast<uint64_t>(round_up(std::ssize(json), kLengthBytes));
   if (length > kMaxHeaderBytes)
     fail(Status::kLimitExceeded, "a header of {} bytes is over the limit of {}", length,
@@ -205,11 +251,7 @@ std::string lay_out_safetensors(std::vector<TensorRecord>& tensors, const Metada
 }
 
 void check_text(std::string_view what, const std::string& value) {
-  try {
-    std::ignore = Json(value).dump();
-  } catch (const Json::type_error&) {
-    fail(Status::kInvalidArgument, "{} {} is not UTF-8", what, quote(value));
-  }
+  if (!is_utf8(value)) fail(Status::kInvalidArgument, "{} {} is not UTF-8", what, quote(value));
 }
 
 void check_tensor_name(const std::string& name) {
