@@ -58,7 +58,8 @@ HWY_NOINLINE void multiply_tile(const Tile& tile) {
     if (steps > ahead_ends) ahead += ahead_stride;
     a += a_col_stride;
     b += b_stride;
-    packed += kPacksB ? kVectors * kLanes : kMostRows;
+    if constexpr (kPacksB) packed += kVectors * kLanes;
+    if constexpr (kReading == Reading::kPackingA) packed += kMostRows;
   } while (--steps > 0);
   const V alpha = tile.alpha;
   Real* const c = tile.c;
