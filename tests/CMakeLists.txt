@@ -2,6 +2,7 @@ find_package(Catch2 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(Threads REQUIRED)
 
+file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/*.cpp)
 add_executable(capstan_tests
   abi/bad_call_test.cpp
   abi/diagnostics_test.cpp
@@ -9,6 +10,7 @@ add_executable(capstan_tests
   cpu/convolution_test.cpp
   cpu/matmul_test.cpp
   cpu/numerics_test.cpp
+  ${fuzz_sources}
   ops/cases.cpp
   ops/formula_test.cpp
   ops/gradient_test.cpp
@@ -27,6 +29,7 @@ add_executable(capstan_tests
   support/assembler.cpp
   support/checks.cpp
   support/executor.cpp
+  support/files.cpp
   support/model/matrix.cpp
   support/model/model.cpp
   support/model/movement.cpp
@@ -41,6 +44,7 @@ add_executable(capstan_tests
   support/text.cpp
   tape/decode_test.cpp)
 target_include_directories(capstan_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_include_directories(capstan_tests SYSTEM PRIVATE ${CAPSTAN_JSON_INCLUDE})
 list(JOIN CAPSTAN_BUILT_TARGETS , built_targets)
 set_property(SOURCE support/executor.cpp PROPERTY COMPILE_DEFINITIONS
              CAPSTAN_BUILT_TARGETS="${built_targets}")
@@ -66,7 +70,7 @@ target_link_libraries(capstan_tests PRIVATE capstan_catch)
 add_subdirectory(plugins)
 
 # Each test case is tagged with its folder's name.
-foreach(folder IN ITEMS abi cpu ops passes runtime tape)
+foreach(folder IN ITEMS abi cpu fuzz ops passes runtime tape)
   add_test(NAME ${folder} COMMAND capstan_tests [${folder}] --warn NoAssertions)
 endforeach()
 

@@ -1,6 +1,7 @@
 #include "support/executor.h"
 
 #include <capstan.h>
+#include <capstan_device.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -29,7 +30,14 @@ int64_t create(const Settings& settings) {
   const ScopedVariable poison("CAPSTAN_POISON", settings.poison ? "1" : nullptr);
   std::optional<ScopedVariable> backend;
   if (settings.on_cpu) backend.emplace("CAPSTAN_BACKEND", "cpu");
-  const int64_t handle = create_executor(settings.debug);
+  int64_t handle = 0;
+  if (settings.memory_limit == 0) {
+    handle = create_executor(settings.debug);
+  } else {
+    const capstan_executor_options options{
+        .size = sizeof options, .debug = settings.debug, .memory_limit = settings.memory_limit};
+    capstan_executor_create(&options, &handle);
+  }
   if (handle == 0) throw std::runtime_error(capstan_last_error());
   return handle;
 }
@@ -122,6 +130,12 @@ std::string Executor::describe() const {
   char* text = nullptr;
   require_ok(capstan_describe_executor(handle_, &text));
   return take_string(text);
+}
+
+int64_t Executor::bytes_in_use() const {
+  int64_t bytes = 0;
+  require_ok(capstan_bytes_in_use(handle_, &bytes));
+  return bytes;
 }
 
 void require_ok(int32_t status) {

@@ -34,6 +34,7 @@ struct Settings {
   bool debug = false;
   // Otherwise it is the one that CAPSTAN_BACKEND names.
   bool on_cpu = false;
+  int64_t memory_limit = 0;
 };
 
 // Owns an executor. Methods throw when the library refuses, except those that return a status.
@@ -62,6 +63,7 @@ class Executor {
   [[nodiscard]] bool holds(const Tensors& tensors) const;
   [[nodiscard]] std::string names() const;
   [[nodiscard]] std::string describe() const;
+  [[nodiscard]] int64_t bytes_in_use() const;
 
  private:
   int64_t handle_ = 0;
