@@ -117,6 +117,7 @@ if(CAPSTAN_SANITIZE MATCHES "address|thread")
 endif()
 if(CAPSTAN_SANITIZE MATCHES "thread")
   set(array_selection -k "thread or recorded_matches_eager")
+  set(linalg_selection -k "batches_of_small or small_stack")
   set(device_selection -k "shutting_down") # the others load PoCL, which is not instrumented
 endif()
 foreach(folder IN ITEMS array device market model sparse)
@@ -125,6 +126,13 @@ foreach(folder IN ITEMS array device market model sparse)
     COMMAND ${CAPSTAN_TEST_PYTHON} -B -m pytest -q --capture=sys ${folder} ${${folder}_selection})
   set_tests_properties(${folder} PROPERTIES ENVIRONMENT "${python_environment}")
 endforeach()
+
+if(NOT TARGET capstan_backend_lapack)
+  set_property(TEST linalg APPEND PROPERTY ENVIRONMENT CAPSTAN_TEST_PROVIDERS=capstan,eigen)
+endif()
+if(CAPSTAN_SANITIZE)
+  set_property(TEST linalg APPEND PROPERTY ENVIRONMENT CAPSTAN_TEST_LARGEST=50)
+endif()
 
 get_filename_component(conformance ${PROJECT_SOURCE_DIR}/../shared/conformance ABSOLUTE)
 if(EXISTS ${conformance}/replay.py AND NOT CAPSTAN_SANITIZE)
@@ -140,6 +148,6 @@ list(REMOVE_ITEM cpu_tests device)
 set_property(TEST ${cpu_tests} APPEND PROPERTY ENVIRONMENT CAPSTAN_BACKEND=cpu)
 
 # The longest start first, so that no core is left idle at the end.
-set_tests_properties(array passes PROPERTIES COST 50)
+set_tests_properties(array linalg passes PROPERTIES COST 50)
 
 add_subdirectory(backends)

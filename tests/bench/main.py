@@ -7,6 +7,7 @@ suites:
   traces    steps recorded from flutter_ml, where ../shared has them
   ops       single ops, small and large, beside NumPy and PyTorch
   gemm      matrix products beside OpenBLAS
+  linalg    large factorisations and batches of small solves, beside NumPy and PyTorch
   passes    each workload with each plan optimisation switched off in turn
   steady    drift, contention and compile, which can also be run one by one:
               step time after a long run, beside a busy process, and of a long tape's first run
@@ -29,6 +30,7 @@ import suite_gemm
 import suite_languages
 import suite_launches
 import suite_layers
+import suite_linalg
 import suite_ops
 import suite_passes
 import suite_race
@@ -41,7 +43,7 @@ from workloads import BATCHED, LAYERS, MODELS, OTHER, RACE, SHAPE_SYNTAX, TRACES
 
 DEFAULT_LIBRARY = Path(__file__).resolve().parents[2] / "build" / "lib" / "libcapstan.so"
 DEVICES = ("cpu", "cuda", "opencl")
-CPU_SUITES = ("ops", "gemm", "languages")  # they time calls without waiting for the results
+CPU_SUITES = ("ops", "gemm", "linalg", "languages")  # they time calls without waiting for the results
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,7 @@ SUITES = {
     "traces": Suite(suite_race.traces, [*TRACES], [*TRACES]),
     "ops": Suite(suite_ops.ops, ["*"], []),
     "gemm": Suite(suite_gemm.gemm, suite_gemm.PRODUCTS, suite_gemm.PRODUCTS),
+    "linalg": Suite(suite_linalg.linalg, suite_linalg.WORKLOADS, suite_linalg.WORKLOADS),
     "passes": Suite(suite_passes.passes, [*RACE, *TRACES], EVERY_WORKLOAD),
     "drift": Suite(suite_steady.long_run, ["tiny-mlp", "lstm", "cnn"], EVERY_WORKLOAD),
     "contention": Suite(suite_steady.contention, [*RACE], EVERY_WORKLOAD),

@@ -3,8 +3,8 @@
 import os
 
 import pytest
-
 from algebra import Algebra
+
 from capstan_ctypes import Executor
 
 pytest.register_assert_rewrite("checks", "residuals")

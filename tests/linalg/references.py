@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import scipy.linalg
-
 from residuals import adjoint, random, turned, wide
 
 BATCH = (2, 3)
@@ -101,7 +100,9 @@ def norms():
     for order in ("fro", "nuc", 1, -1, 2, -2, np.inf, -np.inf):
         named = {"fro": {}, "nuc": {"nuclear": 1}}.get(order, {"order": order})
         has_gradient = order not in ("nuc", 2, -2)
-        yield Use("matrix_norm", [(3, 4)], lambda a, p=order: np.linalg.norm(a, p), named, has_gradient)
+        yield Use(
+            "matrix_norm", [(3, 4)], lambda a, p=order: np.linalg.norm(a, p), named, has_gradient
+        )
 
 
 SQUARE = ["positive"]

@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
+from references import USES
+from residuals import LARGEST, THRESHOLD, assert_small, every_dtype, norm, random, wide
 
 import views
 from checks import assert_close
-from references import USES
-from residuals import LARGEST, THRESHOLD, assert_small, every_dtype, norm, random, wide
 from specs import LINEAR_ALGEBRA
 
 EPSILONS = 10 * THRESHOLD  # of the largest element: the matrices are small, and fairly conditioned
@@ -34,7 +34,9 @@ def test_values(executor, use):
     ):
         inputs = use.inputs(dtype)
         results = record(tape, use, [view(tape, x) for x in inputs])
-        kept += [(dtype, tape.keep(y), e) for y, e in zip(results, use.expected(inputs), strict=True)]
+        kept += [
+            (dtype, tape.keep(y), e) for y, e in zip(results, use.expected(inputs), strict=True)
+        ]
     tape.run()
     for dtype, y, expected in kept:
         if expected.dtype.kind in "fc":
@@ -92,7 +94,9 @@ def test_blas_on_large_operands(la, dtype):
     a, b = random((LARGEST, 70), dtype), random((LARGEST, LARGEST), dtype)
     expected = wide(a).conj().T @ b
     assert_small(la.gemm(a, b, op_a=2) - expected, norm(expected), dtype, "gemm")
-    assert_small(la.gemv(b, a[:, 0].conj(), op_a=1)[None] - expected[0], norm(expected), dtype, "gemv")
+    assert_small(
+        la.gemv(b, a[:, 0].conj(), op_a=1)[None] - expected[0], norm(expected), dtype, "gemv"
+    )
     assert_close(la.nrm2(b.ravel()), np.linalg.norm(wide(b)), THRESHOLD)
     assert_close(la.dot(b.ravel(), b.ravel(), conjugate=1), np.vdot(wide(b), b), 10 * THRESHOLD)
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-
-from checks import assert_close, refused
 from references import USES
 from residuals import LARGEST, every_dtype, random
+
+from checks import assert_close, refused
 
 FACTORISING = [
     *("lu_factor", "lu", "cholesky", "qr", "qr_triangle", "svd", "svdvals", "eigh", "eigvalsh"),
@@ -19,6 +19,7 @@ def singular_matrices(dtype):
     yield np.array([[0.1, 0.3], [0.2, 0.6]], dtype)
     for n in (1, 5, 40, min(LARGEST, 200)):
         yield np.zeros((n, n), dtype)
+        yield random((n + 2, n + 1), dtype) @ random((n + 1, n + 2), dtype)
         twins = random((n + 1, n + 1), dtype)
         twins[-1] = twins[0]
         yield twins

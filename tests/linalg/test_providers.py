@@ -8,11 +8,15 @@ import threading
 
 import numpy as np
 import pytest
-
 from algebra import Algebra
+from residuals import assert_solves, random
+
 from capstan_ctypes import CapstanError, Executor, load
 from checks import refused
-from residuals import assert_solves, random
+
+pytestmark = pytest.mark.skipif(
+    "lapack" not in load().text("capstan_describe_backends"), reason="the plug-in is not built"
+)
 
 
 def provider(executor, op, *arrays):
@@ -48,7 +52,10 @@ def test_who_serves(providers, small, large):
 def test_bad_choices():
     with pytest.raises(CapstanError, match='CAPSTAN_PROVIDERS: there is no provider named "mkl"'):
         on_cpu("eigen,-mkl")
-    with on_cpu("-eigen,-lapack") as executor, refused("UNAVAILABLE", saying="none of the providers"):
+    with (
+        on_cpu("-eigen,-lapack") as executor,
+        refused("UNAVAILABLE", saying="none of the providers"),
+    ):
         executor.apply("cholesky", np.eye(3))
     with pytest.raises(CapstanError, match="lapack is a provider"):
         Executor(CAPSTAN_BACKEND="lapack")

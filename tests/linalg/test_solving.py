@@ -4,8 +4,6 @@ import itertools
 
 import numpy as np
 import pytest
-
-from checks import assert_close
 from residuals import (
     SHAPES,
     SIZES,
@@ -22,6 +20,8 @@ from residuals import (
     wide,
     with_spectrum,
 )
+
+from checks import assert_close
 
 every_size = pytest.mark.parametrize("n", SIZES)
 

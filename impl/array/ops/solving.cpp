@@ -11,8 +11,8 @@ namespace {
 // kSolveSmall gives each system one lane of a vector, which many right-hand sides would waste.
 bool is_small(const Value& a, const Value& b) {
   constexpr int64_t kFullLanes = 8;
-  return a.graph->solves_small_systems() && kind_of(a.dtype()) == Kind::kReal && a.extent(-1) > 0 &&
-         a.extent(-1) <= kSmallSystem &&
+  const int64_t reals = a.extent(-1) * (kind_of(a.dtype()) == Kind::kComplex ? 2 : 1);
+  return a.graph->solves_small_systems() && reals > 0 && reals <= kSmallSystem &&
          (b.extent(-1) <= kSmallSystem || count_elements(batch_of(b.type())) >= kFullLanes);
 }
 

@@ -1,3 +1,4 @@
+#include <array>
 #include <cmath>
 #include <complex>
 #include <limits>
@@ -29,6 +30,7 @@ class PivotJudge {
     for (Index k = 0; k < lu_.rows; ++k) {
       const double pivot = size_of(at(k, k));
       if (!std::isfinite(pivot)) return -1;
+      if (pivot > least_share * most_cancelled(k)) continue;
       double cancelled = 0;
       for (Index j = 0; j < k; ++j) cancelled += size_of(at(k, j)) * size_of(at(j, k));
       if (pivot <= kLostPivotRoundings * kEpsilon * cancelled) return static_cast<int32_t>(k + 1);
@@ -46,6 +48,17 @@ class PivotJudge {
   static constexpr double kEpsilon = std::numeric_limits<decltype(std::abs(T()))>::epsilon();
 
   T at(Index i, Index j) const { return lu_.row<T>(i)[j * lu_.col_stride]; }
+
+  // A bound that reads only a column, since no multiplier is much above 1.
+  double most_cancelled(Index k) const {
+    std::array<double, 4> sums{};
+    Index j = 0;
+    for (; j + 4 <= k; j += 4) {
+      for (Index n = 0; n < 4; ++n) sums[n] += size_of(at(j + n, k));
+    }
+    for (; j < k; ++j) sums[0] += size_of(at(j, k));
+    return 2 * (sums[0] + sums[1] + sums[2] + sums[3]);
+  }
 
   // Errors E in the matrix move pivot k by y E x, where y is row k of L's inverse and x is column k
   // of U's, scaled to end in 1. This adds them up as independent roundings, relative to the pivot.

@@ -1,4 +1,5 @@
-// Gaussian elimination with partial pivoting, with a system in each lane of a vector.
+// Gaussian elimination with partial pivoting, with a system in each lane of a vector. A complex
+// system is solved as a real one of twice its size.
 #include "cpu/kernels/kernels.h"
 #include "cpu/kernels/transpose.h"
 #include "cpu/lost_pivot.h"
@@ -21,39 +22,58 @@ struct Interleaved {
   HWY_INLINE void set(Index i, Index j, V value) const { AllLanes::store(value, at(i, j)); }
 };
 
-// `count` matrices, `step` apart.
+// `count` matrices, `step` apart. The strides count reals, of which an element has `parts`.
 struct Stack {
   Matrix first;
   Index step;
   Index count;
+  Index parts;
+
+  // Row i has part `i % parts` of the elements of row `i / parts`.
+  HWY_INLINE Real* at(Index i, Index j) const {
+    return first.at(i >> (parts - 1), j) + (i & (parts - 1));
+  }
+  HWY_INLINE Index size() const { return first.rows * first.cols * parts; }
+  // Whether its reals lie in the order of at()'s rows.
+  HWY_INLINE bool is_dense() const {
+    return first.row_stride == first.cols * parts && (first.cols == 1 || first.col_stride == 1);
+  }
 };
 
-void interleave(const Stack& from, const Interleaved& to) {
-  const Matrix& x = from.first;
-  if (from.count == kLanes && x.col_stride == 1 && x.row_stride == x.cols) {
-    const Index size = x.rows * x.cols;
-    return copy_transposed({x.data, size, kLanes, 1, from.step}, {to.data, size, kLanes, kLanes, 1},
-                           false);
+// Into every `spread`th column.
+void interleave(const Stack& from, const Interleaved& to, Index spread) {
+  if (from.count == kLanes && spread == 1 && from.is_dense()) {
+    return copy_transposed({from.first.data, from.size(), kLanes, 1, from.step},
+                           {to.data, from.size(), kLanes, kLanes, 1}, false);
   }
-  for (Index i = 0; i < x.rows; ++i) {
-    for (Index j = 0; j < x.cols; ++j) {
-      to.set(i, j, *x.at(i, j));  // so that spare lanes meet no trouble of their own
+  for (Index i = 0; i < from.first.rows * from.parts; ++i) {
+    for (Index j = 0; j < from.first.cols; ++j) {
+      const Real* const x = from.at(i, j);
+      to.set(i, j * spread, *x);  // so that spare lanes meet no trouble of their own
       for (Index lane = 1; lane < from.count; ++lane)
-        to.at(i, j)[lane] = x.at(i, j)[lane * from.step];
+        to.at(i, j * spread)[lane] = x[lane * from.step];
+    }
+  }
+}
+
+// Makes each complex number, as a column of two, the 2 x 2 matrix that multiplies as it does.
+void complete_blocks(const Interleaved& a) {
+  for (Index i = 0; i < a.cols; i += 2) {
+    for (Index j = 0; j < a.cols; j += 2) {
+      a.set(i, j + 1, -a.get(i + 1, j));
+      a.set(i + 1, j + 1, a.get(i, j));
     }
   }
 }
 
 void separate(const Interleaved& from, const Stack& to) {
-  const Matrix& y = to.first;
-  if (y.row_stride == y.cols && to.count > 1) {
-    const Index size = y.rows * y.cols;
-    return copy_transposed({from.data, to.count, size, 1, kLanes},
-                           {y.data, to.count, size, to.step, 1}, false);
+  if (to.count > 1 && to.is_dense()) {
+    return copy_transposed({from.data, to.count, to.size(), 1, kLanes},
+                           {to.first.data, to.count, to.size(), to.step, 1}, false);
   }
   for (Index lane = 0; lane < to.count; ++lane) {
-    for (Index i = 0; i < y.rows; ++i) {
-      for (Index j = 0; j < y.cols; ++j) y.at(i, j)[lane * to.step] = from.at(i, j)[lane];
+    for (Index i = 0; i < to.first.rows * to.parts; ++i) {
+      for (Index j = 0; j < from.cols; ++j) to.at(i, j)[lane * to.step] = from.at(i, j)[lane];
     }
   }
 }
@@ -147,37 +167,42 @@ Mask is_all_finite(const Interleaved& a) {
 }  // namespace
 
 void solve_small(const Call& call, const Context& context, Repeats repeats) {
-  const Part part{call, context, 0, 0};
-  const Index n = call.views[0].rows;
+  constexpr DType kDType = kIsDouble ? DType::kFloat64 : DType::kFloat32;
+  const Index parts = call.views[0].dtype == kDType ? 1 : 2;
+  const Index n = call.views[0].rows * parts;
   const Index sides = call.views[1].cols;
-  const Interleaved lu{part.workspace(), n};
+  const Interleaved lu{static_cast<Real*>(context.workspace), n};
   int32_t* const infos =
       static_cast<int32_t*>(context.slots[call.views[3].slot]) + call.views[3].offset;
   for (Index first = 0; first < repeats.count; first += kLanes) {
     const Index count = lesser(kLanes, repeats.count - first);
     const auto stack = [&](int operand, Index left, Index cols) {
-      Matrix matrix = part.whole(operand).block(0, left, n, cols);
-      matrix.data += first * repeats.strides[operand];
-      return Stack{matrix, repeats.strides[operand], count};
+      const View& x = call.views[operand];
+      const Index step = repeats.strides[operand];
+      Real* const start = static_cast<Real*>(context.slots[x.slot]) +
+                          (x.offset + first * step + left * x.col_stride) * parts;
+      return Stack{{start, x.rows, cols, x.row_stride * parts, x.col_stride * parts},
+                   step * parts,
+                   count,
+                   parts};
     };
-    interleave(stack(0, 0, n), lu);
+    interleave(stack(0, 0, n / parts), lu, parts);
+    if (parts == 2) complete_blocks(lu);
     const Mask is_finite = is_all_finite(lu);
     V partners[kSmallSystem];
     Real doubts[kLanes];
     AllLanes::store(select(is_finite, select(factorise(lu, partners), 0, 1), -1), doubts);
     for (Index lane = 0; lane < count; ++lane) {
-      const Grid factors{reinterpret_cast<std::byte*>(lu.data + lane),
-                         n,
-                         n,
-                         n * kLanes,
-                         kLanes,
-                         call.views[0].dtype};
+      const Grid factors{
+          reinterpret_cast<std::byte*>(lu.data + lane), n, n, n * kLanes, kLanes, kDType};
+      const Index info =
+          doubts[lane] > 0 ? lost_pivot(factors, lu.at(n, 0)) : static_cast<Index>(doubts[lane]);
       infos[(first + lane) * repeats.strides[3]] =
-          doubts[lane] > 0 ? lost_pivot(factors, lu.at(n, 0)) : static_cast<int32_t>(doubts[lane]);
+          static_cast<int32_t>(info > 0 ? pieces(info, parts) : info);
     }
     for (Index left = 0; left < sides; left += kMostSides) {
       const Interleaved x{lu.at(n, 0), lesser(kMostSides, sides - left)};
-      interleave(stack(1, left, x.cols), x);
+      interleave(stack(1, left, x.cols), x, 1);
       substitute(lu, partners, x);
       separate(x, stack(2, left, x.cols));
     }
