@@ -120,7 +120,7 @@ if(CAPSTAN_SANITIZE MATCHES "thread")
   set(linalg_selection -k "batches_of_small or small_stack")
   set(device_selection -k "shutting_down") # the others load PoCL, which is not instrumented
 endif()
-foreach(folder IN ITEMS array device market model sparse)
+foreach(folder IN ITEMS array device linalg market model sparse)
   # Capturing at the level of descriptors would swallow a sanitizer's report.
   add_test(NAME ${folder} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
     COMMAND ${CAPSTAN_TEST_PYTHON} -B -m pytest -q --capture=sys ${folder} ${${folder}_selection})
