@@ -1,5 +1,6 @@
 #include "device/chosen_executable.h"
 
+#include <algorithm>
 #include <utility>
 #include <vector>
 
@@ -78,10 +79,15 @@ class ChosenExecutable final : public Executable {
 
   std::unique_ptr<Executable> bind_to_device_if_quicker(std::span<Buffer* const> buffers) const {
     if (machine_.context.plugin().is_inherited()) return nullptr;
+    const auto on_device = [&] {
+      return device::bind(machine_, *program_, place_nodes(machine_, *program_));
+    };
+    const auto is_allowed = [&](const Node& node) { return cpu_may_run(machine_, node); };
+    if (!std::ranges::all_of(program_->nodes, is_allowed)) return on_device();
     const double time_to_beat =
         time_on_cpu(*program_) + copying_time(kHost, buffers) - copying_time(kDevice, buffers);
     if (least_time_on_device(*program_, machine_.target) >= time_to_beat) return nullptr;
-    auto placed = device::bind(machine_, *program_, place_nodes(machine_, *program_));
+    auto placed = on_device();
     if (time_on_device(placed->kernels(), machine_.target) >= time_to_beat) return nullptr;
     return placed;
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "device/placement.h"
 #include "device/served.h"
 
 namespace capstan::device {
@@ -30,7 +31,7 @@ void DrawnExecutable::draw(const gpu::Target& target) {
   if (!undrawn_) return;
   const Program& program = *undrawn_;
   blueprint_ = gpu::draw_up(program, target, [&](const Node& node) {
-    return ask_if_served(machine_.context, program, node) != CAPSTAN_SERVES_NOT;
+    return service_for(machine_, program, node) != CAPSTAN_SERVES_NOT;
   });
   group_size_ = target.group_size;
 }
@@ -39,8 +40,8 @@ void DrawnExecutable::adopt(std::span<const Kernel> kernels) {
   std::vector<bool> recordable;
   for (const gpu::Launch& launch : blueprint_.launches) {
     const Node& node = blueprint_.program.nodes[launch.nodes[0]];
-    recordable.push_back(!is_served(launch) || ask_if_served(machine_.context, blueprint_.program,
-                                                             node) == CAPSTAN_SERVES);
+    recordable.push_back(!is_served(launch) ||
+                         service_for(machine_, blueprint_.program, node) == CAPSTAN_SERVES);
   }
   recordings_.set_launches(recordable);
   kernels_.assign(kernels.begin(), kernels.end());
@@ -65,7 +66,7 @@ std::optional<RunFault> DrawnExecutable::run(const Frame& frame) {
   } else {
     run_timed(frame);
   }
-  return blueprint_.fault_words ? take_fault(*blueprint_.fault_words) : std::nullopt;
+  return blueprint_.checks.empty() ? std::nullopt : take_fault();
 }
 
 size_t DrawnExecutable::kernel_count() const {
@@ -172,14 +173,17 @@ const RunKey& DrawnExecutable::key_of(const Frame& frame) {
   return key_;
 }
 
-std::optional<RunFault> DrawnExecutable::take_fault(size_t word) const {
-  gpu::FaultWords fault{};
-  machine_.context.download(control_.get(), word * kWordBytes, &fault, sizeof fault);
-  if (fault.raised == 0) return std::nullopt;
-  machine_.context.upload(control_.get(), word * kWordBytes, &blueprint_.control[word],
-                          sizeof fault);
-  return RunFault{fault.instruction, static_cast<Failure>(fault.raised - 1),
-                  int64_t{fault.index_high} << 32 | fault.index_low, fault.limit};
+// The first in the program's order, since the others may be its effects.
+std::optional<RunFault> DrawnExecutable::take_fault() const {
+  const size_t word = blueprint_.first_fault_word;
+  std::vector<gpu::FaultWords> faults(blueprint_.checks.size());
+  const size_t bytes = std::span(faults).size_bytes();
+  machine_.context.download(control_.get(), word * kWordBytes, faults.data(), bytes);
+  const auto fault = std::ranges::find_if(faults, &gpu::FaultWords::raised);
+  if (fault == faults.end()) return std::nullopt;
+  machine_.context.upload(control_.get(), word * kWordBytes, &blueprint_.control[word], bytes);
+  return RunFault{fault->instruction, static_cast<Failure>(fault->raised - 1),
+                  int64_t{fault->value_high} << 32 | fault->value_low, fault->bound};
 }
 
 }  // namespace capstan::device

@@ -40,7 +40,7 @@ class DrawnExecutable final : public Executable {
   void issue_served(const Node& node, const Frame& frame) const;
   void* scratch() const;
   const RunKey& key_of(const Frame& frame);
-  std::optional<RunFault> take_fault(size_t word) const;
+  std::optional<RunFault> take_fault() const;
 
   Machine& machine_;
   std::optional<Program> undrawn_;

@@ -16,13 +16,57 @@ constexpr double kFloat64Slowdown = 16;  // on all but the GPUs of servers
 constexpr double kLaunchNs = 4000;
 constexpr double kWaitNs = 10000;
 constexpr double kBusBytesPerNs = 10;
+// A routine takes a matrix's columns one after another, however many units could share the work.
+constexpr double kColumnNs = 2000;
+constexpr double kIteratedColumnNs = 30000;  // for singular values and eigenvalues
 
 struct Effort {
   double flops = 0;
   double bytes = 0;
 };
 
+// The one that is factorised, or the triangle.
+const View& matrix_of(const Node& routine) {
+  return routine.primitive == Primitive::kTriangularSolve ? routine.views[1] : routine.output();
+}
+
+// The textbook counts, for reals.
+double routine_flops(const Node& node) {
+  const View& a = matrix_of(node);
+  const double k = std::min(a.rows, a.cols);
+  const double cube = k * k * k;
+  const double elimination = k * static_cast<double>(a.elements()) - cube / 3;
+  const auto vectors = [&] { return static_cast<double>(node.views[2].elements()); };
+  switch (node.primitive) {
+    case Primitive::kLu:
+      return elimination;
+    case Primitive::kCholesky:
+      return cube / 3;
+    case Primitive::kSvd:
+      return 4 * elimination + 18 * k * vectors();
+    case Primitive::kHermitianEigen:
+      return 4 * cube;
+    case Primitive::kEigen:
+      return 10 * cube + 15 * k * vectors();
+    case Primitive::kTriangularSolve:
+      return k * static_cast<double>(node.output().elements());
+    default:
+      return 2 * elimination;
+  }
+}
+
+double routine_latency(const KernelInfo& kernel) {
+  using enum Primitive;
+  const Primitive routine = kernel.node.primitive;
+  const View& a = matrix_of(kernel.node);
+  const bool iterates = routine == kSvd || routine == kHermitianEigen || routine == kEigen;
+  const double calls = kernel.place == Place::kServed ? kernel.repeats : 1;
+  return calls * std::min(a.rows, a.cols) * (iterates ? kIteratedColumnNs : kColumnNs);
+}
+
 double flops_of(const Node& node) {
+  if (traits_of(node.primitive).is_routine)
+    return routine_flops(node) * (kind_of(node.dtype) == Kind::kComplex ? 4 : 1);
   const auto product = [&](int matrix, int depth) {
     return 2 * static_cast<double>(node.views[matrix].elements()) * node.views[depth].cols;
   };
@@ -31,6 +75,8 @@ double flops_of(const Node& node) {
     case Primitive::kGemm:
     case Primitive::kLayeredGemm:
       return product(node.input_count, 0);
+    case Primitive::kSolveSmall:
+      return product(0, 0) / 3 + product(node.input_count, 0);
     case Primitive::kConvolve:
       return product(node.input_count, 1);
     case Primitive::kConvolveInputGradient:
@@ -93,6 +139,8 @@ double time_on_device(std::span<const KernelInfo> kernels, const gpu::Target& ta
     }
     if (std::exchange(group, kernel.group) != kernel.group) time += kLaunchNs;
     time += device_time(node, kernel.repeats, target);
+    if (traits_of(node.primitive).is_routine) time += routine_latency(kernel);
+    if (traits_of(node.primitive).checks) time += kWaitNs;
   }
   return time;
 }

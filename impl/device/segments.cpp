@@ -24,6 +24,9 @@ std::vector<Stretch> find_stretches(const Program& program, std::span<const Plac
   const auto side_of = [&](size_t i) {
     return places[i] == Place::kServed ? Place::kGenerated : places[i];
   };
+  const auto is_served_routine = [&](size_t i) {
+    return places[i] == Place::kServed && traits_of(nodes[i].primitive).is_routine;
+  };
   std::vector<Stretch> stretches;
   auto next_launch = program.user_launches.begin();
   for (size_t first = 0, end = 0; first < nodes.size(); first = end) {
@@ -32,8 +35,13 @@ std::vector<Stretch> find_stretches(const Program& program, std::span<const Plac
       stretch.launch = *next_launch++;
       end += std::ranges::count_if(stretch.launch->arguments, &UserArgument::is_tensor);
     } else {
-      ++end;
-      while (end < nodes.size() && end != after_checks && side_of(end) == stretch.place) ++end;
+      // A device goes on past a failed check, and a vendor's routine may never return from NaN.
+      bool has_check = false;
+      do {
+        has_check = has_check || traits_of(nodes[end].primitive).checks;
+        ++end;
+      } while (end < nodes.size() && end != after_checks && side_of(end) == stretch.place &&
+               !(has_check && is_served_routine(end)));
     }
     stretch.nodes = nodes.subspan(first, end - first);
   }

@@ -26,7 +26,8 @@ struct Segment {
   std::vector<SlotUse> uses;   // for each of its tensors
 };
 
-// Cuts where the side changes, after the last check of indices, and around each user launch.
+// Cuts where the side changes, after the last check, between a check and a routine that the plug-in
+// serves, and around each user launch.
 std::vector<Segment> cut_into_segments(const Program& program, std::span<const Place> places);
 
 }  // namespace capstan::device

@@ -93,8 +93,7 @@ class Drafter {
     const std::vector<bool> served = simplify(program, is_served);
     for (size_t index = 0; index < served.size(); ++index) {
       const Node& node = program.nodes[index];
-      works_.push_back(served[index] ? Work()
-                                     : work_of(node, program, recipe_for(node.primitive), target_));
+      works_.push_back(served[index] ? Work() : work_of(node, program, recipe_for(node), target_));
     }
     const std::vector<Sweep> sweeps = fuse_into_sweeps(program, works_, served, target_.fuse);
     drop_unstored(program, works_, sweeps);
@@ -124,10 +123,11 @@ class Drafter {
     std::vector<int32_t>& control = blueprint_.control = blueprint_.program.scalars;
     blueprint_.first_zero_flag = control.size();
     control.resize(control.size() + flags.size());
-    const auto checks = [](const Node& node) { return traits_of(node.primitive).checks; };
-    if (std::ranges::none_of(nodes, checks)) return;
-    blueprint_.fault_words = control.size();
-    control.resize(control.size() + sizeof(FaultWords) / sizeof(int32_t));
+    for (int32_t index = 0; index < std::ssize(nodes); ++index) {
+      if (traits_of(nodes[index].primitive).checks) blueprint_.checks.push_back(index);
+    }
+    blueprint_.first_fault_word = control.size();
+    control.resize(control.size() + blueprint_.checks.size() * kFaultWordCount);
   }
 
   void add_stage(std::span<const Sweep> sweeps) {
@@ -184,7 +184,7 @@ bool needs_float64(const Node& node) {
 
 bool can_generate(const Node& node, const Target& target) {
   const bool known =
-      node.primitive == Primitive::kTranspose || recipe_for(node.primitive).form != Form::kNone;
+      node.primitive == Primitive::kTranspose || recipe_for(node).form != Form::kNone;
   return known && (target.has_float64 || !needs_float64(node));
 }
 

@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
-#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -39,14 +38,16 @@ struct Launch {
   int64_t groups = 0;
 };
 
-// What a run leaves in the control block if it met an index that was out of range.
+// What a check leaves in the control block if it fails: the members of a RunFault.
 struct FaultWords {
   int32_t raised;  // one more than the Failure
   int32_t instruction;
-  int32_t limit;
-  uint32_t index_low;
-  int32_t index_high;
+  int32_t bound;
+  uint32_t value_low;
+  int32_t value_high;
 };
+
+inline constexpr size_t kFaultWordCount = sizeof(FaultWords) / sizeof(int32_t);
 
 struct Blueprint {
   // The one that was given, perhaps with more nodes, constants and temporaries.
@@ -61,8 +62,10 @@ struct Blueprint {
   // From `first_zero_flag`, a word for each of these slots: 1 if it starts as a known zero.
   std::vector<int32_t> zero_flags;
   size_t first_zero_flag = 0;
-  // Where its FaultWords are, if it checks indices. A run goes on past a bad one, harmlessly.
-  std::optional<size_t> fault_words;
+  // From `first_fault_word`, FaultWords for each of these nodes. A run goes on past one that fails,
+  // harmlessly, and does not keep to their order.
+  std::vector<int32_t> checks;
+  size_t first_fault_word = 0;
 };
 
 bool can_generate(const Node& node, const Target& target);

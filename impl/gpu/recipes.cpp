@@ -58,12 +58,12 @@ Recipe arithmetic_recipe(Primitive primitive) {
 
 }  // namespace
 
-Recipe recipe_for(Primitive primitive) {
+Recipe recipe_for(const Node& node) {
   for (const auto family : {arithmetic_recipe, row_recipe, window_recipe, index_recipe}) {
-    Recipe recipe = family(primitive);
+    Recipe recipe = family(node.primitive);
     if (recipe.form != Form::kNone) return recipe;
   }
-  return {};
+  return algebra_recipe(node.primitive, node.dtype);
 }
 
 std::vector<std::string> operand_names(const Node& node, const Recipe& recipe) {

@@ -19,10 +19,12 @@ enum class Form : uint8_t {
   kReduction,  // the formula's sum or fold over k, of its inputs at `at`
   kProduct,    // the sum over k of `factor`, which `left` and `right` each set; then `body`
   // These store their own results.
-  kFree,     // an item is an element (i, j) of the first input
-  kRows,     // an item is its row i, which a team shares
-  kColumns,  // an item is its column j
-  kScatter,  // an item is column j of those output rows that leave remainder i by `classes`
+  kFree,          // an item is an element (i, j) of the first input
+  kRows,          // an item is its row i, which a team shares
+  kColumns,       // an item is its column j
+  kMatrix,        // an item is all of it
+  kSharedMatrix,  // the same, and a team shares its rows
+  kScatter,       // an item is column j of those output rows that leave remainder i by `classes`
 };
 
 struct Recipe {
@@ -36,7 +38,7 @@ struct Recipe {
   std::string right;
 };
 
-Recipe recipe_for(Primitive primitive);
+Recipe recipe_for(const Node& node);
 
 // In the order of the node's operands.
 std::vector<std::string> operand_names(const Node& node, const Recipe& recipe);
@@ -45,5 +47,6 @@ std::vector<std::string> operand_names(const Node& node, const Recipe& recipe);
 Recipe row_recipe(Primitive primitive);
 Recipe window_recipe(Primitive primitive);
 Recipe index_recipe(Primitive primitive);
+Recipe algebra_recipe(Primitive primitive, DType dtype);
 
 }  // namespace capstan::gpu

@@ -60,7 +60,11 @@ NodeScope::NodeScope(Arguments& arguments, const Node& node, const Work& work,
   define_number("classes", work.rows);
   define_number("instruction", node.instruction);
   define("fault", "GLOBAL int*", [this] {
-    const size_t first = arguments_.blueprint().fault_words.value_or(0);
+    const Blueprint& blueprint = arguments_.blueprint();
+    const auto check =
+        std::ranges::lower_bound(blueprint.checks, &node_ - blueprint.program.nodes.data());
+    const size_t first =
+        blueprint.first_fault_word + (check - blueprint.checks.begin()) * kFaultWordCount;
     return "control + " + arguments_.number(static_cast<int64_t>(first));
   });
   define("starts_zero", "int", [this] {

@@ -21,7 +21,7 @@ constexpr int kTermsInRun = 64;
 struct Member {
   const Node& node;
   const Work& work;
-  Recipe recipe = recipe_for(node.primitive);
+  Recipe recipe = recipe_for(node);
   std::vector<std::string> names = operand_names(node, recipe);
 };
 
@@ -35,7 +35,8 @@ class SweepWriter {
   void add(const Member& member) {
     if (member.recipe.form > Form::kProduct) {
       shared_ += item_scope(member).block(member.recipe.body);
-      scratch_bytes_ = target_.group_size * sizeof(double);
+      scratch_bytes_ =
+          target_.group_size * std::max(sizeof(double), element_bytes(member.node.dtype));
       return;
     }
     std::string source;

@@ -93,6 +93,10 @@ Work work_of(const Node& node, const Program& program, const Recipe& recipe, con
     work.team = team_along(work, target);
   } else if (recipe.form == Form::kColumns) {
     work.depth = std::exchange(work.rows, 1);
+  } else if (recipe.form == Form::kMatrix || recipe.form == Form::kSharedMatrix) {
+    work.cols = 1;
+    work.depth = std::exchange(work.rows, 1);
+    if (recipe.form == Form::kSharedMatrix) work.team = team_along(work, target);
   } else if (recipe.form == Form::kScatter) {
     // Every class of rows scans all the indices, so there are only as many as can run at once.
     const int64_t wanted =

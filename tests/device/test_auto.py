@@ -150,3 +150,18 @@ def test_a_plan_does_not_take_tensors_from_a_tape_on_the_cpu_for_a_small_gain(gp
         if follows_a_tape:
             e.run(encode(("RELU", "g", "w")))
         assert (launches(e.plan(update)) == 0) == follows_a_tape
+
+
+def test_a_triangular_solve_goes_to_the_gpu_only_if_it_outlasts_its_chain_of_steps(gpu):
+    e = Device("auto")
+    for n, sides, expected in ((64, 1, False), (LARGE, 20 * LARGE, True)):
+        tape = e.tape()
+        tape.keep(tape.apply("trsm", np.eye(n, dtype="f4"), np.ones((n, sides), "f4"), unit=1))
+        assert (launches(tape.describe()) > 0) == expected
+
+
+def test_a_routine_that_the_cpu_may_not_do_goes_to_the_gpu(gpu, monkeypatch):
+    monkeypatch.setenv("CAPSTAN_PROVIDERS", "capstan")
+    tape = Device("auto").tape()
+    tape.keep(tape.apply("trsm", np.eye(2), np.ones(2)))
+    assert placement(tape.describe())[1] == 0
