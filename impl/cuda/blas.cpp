@@ -13,13 +13,6 @@ constexpr double kFewestMultiplyAdds = 1 << 21;
 // What NVIDIA recommends. Without its own, cuBLAS would allocate one for each graph.
 size_t workspace_bytes_for(int architecture) { return architecture >= 90 ? 32 << 20 : 4 << 20; }
 
-void check_blas(cublasStatus_t code, const char* action) {
-  if (code == CUBLAS_STATUS_SUCCESS) return;
-  cudaGetLastError();
-  fail(code == CUBLAS_STATUS_ALLOC_FAILED ? Status::kOutOfMemory : Status::kDevice,
-       "cuBLAS could not {}: {}", action, cublasGetStatusString(code));
-}
-
 // cuBLAS is column-major, so it sees each matrix transposed, and is asked for c' = b' a'.
 template <class Real, auto kGemm, auto kBatchedGemm>
 cublasStatus_t multiply_as(cublasHandle_t handle, const plugin::Product& product) {
@@ -45,6 +38,13 @@ cublasStatus_t multiply_as(cublasHandle_t handle, const plugin::Product& product
 
 }  // namespace
 
+void check_blas(cublasStatus_t code, const char* action) {
+  if (code == CUBLAS_STATUS_SUCCESS) return;
+  cudaGetLastError();
+  fail(code == CUBLAS_STATUS_ALLOC_FAILED ? Status::kOutOfMemory : Status::kDevice,
+       "cuBLAS could not {}: {}", action, cublasGetStatusString(code));
+}
+
 // A new handle takes scalars from the host, and uses no TF32.
 BlasHandle make_blas_handle(cudaStream_t stream) {
   cublasHandle_t created = nullptr;
@@ -65,25 +65,26 @@ Blas::Blas(cudaStream_t stream, int architecture)
   void* workspace = nullptr;
   check(cudaMalloc(&workspace, workspace_bytes_), "allocate cuBLAS's workspace");
   workspace_.reset(workspace);
-  use_stream(stream);
+  handle_on(stream);
 }
 
-void Blas::use_stream(cudaStream_t stream) {
+cublasHandle_t Blas::handle_on(cudaStream_t stream) {
+  if (stream == stream_) return handle_.get();
   stream_ = nullptr;
   check_blas(cublasSetStream(handle_.get(), stream), "take a stream");
   // Setting the stream has reset it.
   check_blas(cublasSetWorkspace(handle_.get(), workspace_.get(), workspace_bytes_),
              "take a workspace");
   stream_ = stream;
+  return handle_.get();
 }
 
 void Blas::multiply(cudaStream_t stream, const plugin::Product& product) {
-  if (stream != stream_) use_stream(stream);
-  check_blas(
-      product.is_float64
-          ? multiply_as<double, cublasDgemm, cublasDgemmStridedBatched>(handle_.get(), product)
-          : multiply_as<float, cublasSgemm, cublasSgemmStridedBatched>(handle_.get(), product),
-      "multiply");
+  cublasHandle_t handle = handle_on(stream);
+  check_blas(product.is_float64
+                 ? multiply_as<double, cublasDgemm, cublasDgemmStridedBatched>(handle, product)
+                 : multiply_as<float, cublasSgemm, cublasSgemmStridedBatched>(handle, product),
+             "multiply");
 }
 
 }  // namespace capstan::cuda

@@ -14,6 +14,8 @@ namespace capstan::cuda {
 
 using BlasHandle = Owned<cublasHandle_t, cublasDestroy>;
 
+void check_blas(cublasStatus_t code, const char* action);
+
 BlasHandle make_blas_handle(cudaStream_t stream);
 
 // Nothing for a node that is better left to the generator.
@@ -24,12 +26,11 @@ class Blas {
  public:
   Blas(cudaStream_t stream, int architecture);
 
-  // Products share one workspace, so they must all end up running on one stream.
+  // Calls share one workspace, so they must all end up running on one stream.
+  cublasHandle_t handle_on(cudaStream_t stream);
   void multiply(cudaStream_t stream, const plugin::Product& product);
 
  private:
-  void use_stream(cudaStream_t stream);
-
   size_t workspace_bytes_;
   Owned<void*, cudaFree> workspace_;
   BlasHandle handle_;

@@ -70,6 +70,10 @@ Blas& Context::blas() { return blas_ ? *blas_ : blas_.emplace(stream_, architect
 
 Random& Context::random() { return random_ ? *random_ : random_.emplace(stream_); }
 
+Solver& Context::solver() { return solver_ ? *solver_ : solver_.emplace(stream_); }
+
+Sparse& Context::sparse() { return sparse_ ? *sparse_ : sparse_.emplace(stream_); }
+
 // Each library is started here, ahead of any capture. If it cannot be, the node is not served.
 int32_t Context::serves(const capstan_backend_node* node) {
   if (as_large_product(*node)) {
@@ -78,9 +82,15 @@ int32_t Context::serves(const capstan_backend_node* node) {
   }
   if (is_bulk_draw(*node)) {
     random();
-    return CAPSTAN_SERVES_UNRECORDED;
+  } else if (is_served_routine(*node)) {
+    blas();
+    solver();
+  } else if (is_large_sparse_product(*node)) {
+    sparse();
+  } else {
+    return CAPSTAN_SERVES_NOT;
   }
-  return CAPSTAN_SERVES_NOT;
+  return CAPSTAN_SERVES_UNRECORDED;
 }
 
 void Context::run(const capstan_backend_node* node) {
@@ -88,6 +98,10 @@ void Context::run(const capstan_backend_node* node) {
     blas().multiply(kernel_stream(), *product);
   } else if (is_bulk_draw(*node) && !is_recording_) {
     random().draw(*node, memory_);
+  } else if (is_served_routine(*node) && !is_recording_) {
+    solver().run(*node, blas().handle_on(stream_), memory_);
+  } else if (is_large_sparse_product(*node) && !is_recording_) {
+    sparse().multiply(*node, memory_);
   } else {
     fail(Status::kInternal, "the CUDA plug-in does not serve this {}{}", node->primitive,
          is_recording_ ? " in a recording" : "");

@@ -12,6 +12,8 @@
 #include "cuda/memory.h"
 #include "cuda/native_handles.h"
 #include "cuda/random.h"
+#include "cuda/solver.h"
+#include "cuda/sparse.h"
 
 namespace capstan::cuda {
 
@@ -57,6 +59,8 @@ class Context {
   cudaStream_t kernel_stream() const { return is_recording_ ? capture_stream_.get() : stream_; }
   Blas& blas();
   Random& random();
+  Solver& solver();
+  Sparse& sparse();
 
   CUcontext primary_;
   int architecture_;
@@ -71,6 +75,8 @@ class Context {
   NativeHandles native_handles_;
   std::optional<Blas> blas_;
   std::optional<Random> random_;
+  std::optional<Solver> solver_;
+  std::optional<Sparse> sparse_;
 };
 
 }  // namespace capstan::cuda

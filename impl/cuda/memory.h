@@ -1,6 +1,7 @@
 // A card's memory, and copies to and from it, in the order of one stream.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 
@@ -37,6 +38,25 @@ class Memory {
   cudaMemPool_t pool_;
   std::array<Stage, 2> stages_;  // the first is being filled
   size_t room_ = 0;              // left in the first
+};
+
+// For one call of a library. Work that the call has queued may go on using it.
+class Workspace {
+ public:
+  Workspace(Memory& memory, size_t bytes)
+      : memory_(memory), data_(memory.allocate(std::max<size_t>(bytes, 1))) {}
+  Workspace(const Workspace&) = delete;
+  Workspace& operator=(const Workspace&) = delete;
+  ~Workspace() { memory_.release(data_); }
+
+  template <class T>
+  T* as() const {
+    return static_cast<T*>(data_);
+  }
+
+ private:
+  Memory& memory_;
+  void* data_;
 };
 
 }  // namespace capstan::cuda

@@ -1,13 +1,12 @@
 // The handles that a caller may ask an executor for. Each is made when first wanted, on its stream.
 #pragma once
 
-#include <cusolverDn.h>
-#include <cusparse.h>
-
 #include <cstdint>
 
 #include "cuda/api.h"
 #include "cuda/blas.h"
+#include "cuda/solver.h"
+#include "cuda/sparse.h"
 
 namespace capstan::cuda {
 
@@ -19,9 +18,10 @@ class NativeHandles {
 
  private:
   cudaStream_t stream_;
-  BlasHandle blas_;  // not the one that serves products, since a caller may change its modes
-  Owned<cusolverDnHandle_t, cusolverDnDestroy> solver_;
-  Owned<cusparseHandle_t, cusparseDestroy> sparse_;
+  // Not those that serve nodes, since a caller may change their modes.
+  BlasHandle blas_;
+  SolverHandle solver_;
+  SparseHandle sparse_;
 };
 
 }  // namespace capstan::cuda

@@ -122,14 +122,20 @@ void run_batch(const Adaptor& adaptor, const capstan_backend_node& node) {
   }
 }
 
+// Calls `run` with a zero of that dtype.
+template <class Run>
+void with_dtype(int32_t dtype, Run run) {
+  if (dtype == CAPSTAN_FLOAT32) return run(float{});
+  if (dtype == CAPSTAN_FLOAT64) return run(double{});
+  if (dtype == CAPSTAN_COMPLEX64) return run(std::complex<float>{});
+  run(std::complex<double>{});
+}
+
 // Runs the node on an Adaptor of its dtype, which is made from `arguments`.
 template <template <class> class Adaptor, class... Arguments>
 void run_routine(const capstan_backend_node& node, Arguments&... arguments) {
-  const auto run = [&]<class T>(T /*zero*/) { run_batch<T>(Adaptor<T>{arguments...}, node); };
-  if (node.dtype == CAPSTAN_FLOAT32) return run(float{});
-  if (node.dtype == CAPSTAN_FLOAT64) return run(double{});
-  if (node.dtype == CAPSTAN_COMPLEX64) return run(std::complex<float>{});
-  run(std::complex<double>{});
+  with_dtype(node.dtype,
+             [&]<class T>(T /*zero*/) { run_batch<T>(Adaptor<T>{arguments...}, node); });
 }
 
 }  // namespace capstan::linalg

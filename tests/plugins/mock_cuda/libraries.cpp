@@ -1,44 +1,17 @@
-// The mock's cuBLAS, cuSOLVER and cuSPARSE. cuRAND is the real one, with its host generator.
+// The mock's cuBLAS, except for trsm. cuRAND is the real one, with its host generator.
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 #include <cublas_v2.h>
 #include <curand.h>
-#include <cusolverDn.h>
-#include <cusparse.h>
 
+#include "plugins/mock_cuda/handle.h"
 #include "plugins/mock_cuda/machine.h"
 
 using capstan::mock::Call;
 using capstan::mock::expect;
+using capstan::mock::Handle;
 namespace mock = capstan::mock;
 
 namespace {
-
-struct Handle : mock::Object {
-  cudaStream_t stream = nullptr;
-  bool has_workspace = false;
-};
-
-template <class Status, class Opaque>
-Status create(Opaque* handle, Status failure) {
-  const Call call;
-  if (mock::breaks_capture()) return failure;
-  *handle = reinterpret_cast<Opaque>(new Handle);
-  return Status{};
-}
-
-template <class Status>
-Status set_stream(void* handle, cudaStream_t stream) {
-  static_cast<Handle*>(handle)->stream = stream;
-  static_cast<Handle*>(handle)->has_workspace = false;
-  return Status{};
-}
-
-template <class Status>
-Status destroy(void* handle) {
-  const Call call;
-  delete static_cast<Handle*>(handle);
-  return Status{};
-}
 
 // A batch of column-major matrices, which are `rows` by `cols` once the operation is applied.
 template <class Real>
@@ -90,11 +63,11 @@ const char* cublasGetStatusString(cublasStatus_t /*code*/) { return "an error of
 
 cublasStatus_t cublasCreate(cublasHandle_t* handle) {
   if (capstan_mock_controls()->refuses_blas) return CUBLAS_STATUS_ALLOC_FAILED;
-  return create(handle, CUBLAS_STATUS_NOT_INITIALIZED);
+  return mock::create(handle, CUBLAS_STATUS_NOT_INITIALIZED);
 }
 
 cublasStatus_t cublasSetStream(cublasHandle_t handle, cudaStream_t stream) {
-  return set_stream<cublasStatus_t>(handle, stream);
+  return mock::set_stream<cublasStatus_t>(handle, stream);
 }
 
 cublasStatus_t cublasSetWorkspace(cublasHandle_t handle, void* workspace, size_t bytes) {
@@ -103,7 +76,9 @@ cublasStatus_t cublasSetWorkspace(cublasHandle_t handle, void* workspace, size_t
   return CUBLAS_STATUS_SUCCESS;
 }
 
-cublasStatus_t cublasDestroy(cublasHandle_t handle) { return destroy<cublasStatus_t>(handle); }
+cublasStatus_t cublasDestroy(cublasHandle_t handle) {
+  return mock::destroy<cublasStatus_t>(handle);
+}
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define CAPSTAN_DEFINE_GEMMS(Real, plain, batched)                                                \
@@ -124,30 +99,6 @@ cublasStatus_t cublasDestroy(cublasHandle_t handle) { return destroy<cublasStatu
 
 CAPSTAN_DEFINE_GEMMS(float, cublasSgemm, cublasSgemmStridedBatched)
 CAPSTAN_DEFINE_GEMMS(double, cublasDgemm, cublasDgemmStridedBatched)
-
-cusolverStatus_t cusolverDnCreate(cusolverDnHandle_t* handle) {
-  return create(handle, CUSOLVER_STATUS_NOT_INITIALIZED);
-}
-
-cusolverStatus_t cusolverDnSetStream(cusolverDnHandle_t handle, cudaStream_t stream) {
-  return set_stream<cusolverStatus_t>(handle, stream);
-}
-
-cusolverStatus_t cusolverDnDestroy(cusolverDnHandle_t handle) {
-  return destroy<cusolverStatus_t>(handle);
-}
-
-cusparseStatus_t cusparseCreate(cusparseHandle_t* handle) {
-  return create(handle, CUSPARSE_STATUS_NOT_INITIALIZED);
-}
-
-cusparseStatus_t cusparseSetStream(cusparseHandle_t handle, cudaStream_t stream) {
-  return set_stream<cusparseStatus_t>(handle, stream);
-}
-
-cusparseStatus_t cusparseDestroy(cusparseHandle_t handle) {
-  return destroy<cusparseStatus_t>(handle);
-}
 
 // A host generator fills at once, which is in order because the plug-in has just waited.
 curandStatus_t curandCreateGenerator(curandGenerator_t* generator, curandRngType_t kind) {
