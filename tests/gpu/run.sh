@@ -3,7 +3,7 @@
 # Usage: run.sh KIT_FOLDER [STEP...]
 set -euo pipefail
 
-readonly STEPS=(plugin opcodes backends traces sanitizer bench)
+readonly STEPS=(plugin opcodes backends linalg sparse traces sanitizer bench)
 
 tests=$(cd "$(dirname "$0")/.." && pwd)
 kit=$(cd "${1:?the folder that pack.sh filled}" && pwd)
@@ -28,6 +28,16 @@ step_opcodes() { CAPSTAN_TEST_SEEDS=${CAPSTAN_TEST_SEEDS:-40} "$kit/bin/capstan_
 step_backends() {
   cd "$tests"
   "$python" -B -m pytest -q backends
+}
+
+step_linalg() {
+  cd "$tests"
+  "$python" -B -m pytest -q linalg --ignore linalg/test_providers.py
+}
+
+step_sparse() {
+  cd "$tests"
+  "$python" -B -m pytest -q sparse
 }
 
 step_traces() {

@@ -16,3 +16,9 @@ class Algebra:
             return values if count > 1 else values[0]
 
         return run
+
+
+def provider(executor, op, *arrays):
+    inputs = [executor.tensor(x) for x in arrays]
+    code = executor.library.ops[op]["code"]
+    return executor.text("capstan_describe_provider", code, inputs, len(inputs))

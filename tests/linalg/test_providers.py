@@ -8,7 +8,7 @@ import threading
 
 import numpy as np
 import pytest
-from algebra import Algebra
+from algebra import Algebra, provider
 from residuals import assert_solves, random
 
 from capstan_ctypes import CapstanError, Executor, load
@@ -17,11 +17,6 @@ from checks import refused
 pytestmark = pytest.mark.skipif(
     "lapack" not in load().text("capstan_describe_backends"), reason="the plug-in is not built"
 )
-
-
-def provider(executor, op, *arrays):
-    inputs = [executor.tensor(x) for x in arrays]
-    return executor.text("capstan_describe_provider", load().ops[op]["code"], inputs, len(inputs))
 
 
 def on_cpu(providers):
