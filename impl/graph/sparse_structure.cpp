@@ -89,6 +89,26 @@ std::span<Entry<T>> sort_and_sum(std::span<Entry<T>> entries, std::span<const in
   return entries.first(kept);
 }
 
+// Sets offsets[row + 1] to where the row starts, unless some row's columns do not rise as they
+// come.
+bool start_rising_rows(Positions positions, std::span<int32_t> offsets) {
+  struct Row {
+    int32_t count = 0;
+    int32_t last_column = -1;
+  };
+  const Scratch<Row> rows(offsets.size() - 1);
+  std::ranges::fill(rows.items, Row{});
+  for (size_t i = 0; i < positions.rows.size(); ++i) {
+    Row& row = rows.items[positions.rows[i]];
+    if (positions.columns[i] <= row.last_column) return false;
+    row = {row.count + 1, positions.columns[i]};
+  }
+  int32_t start = offsets[0] = 0;
+  for (size_t row = 0; row < rows.items.size(); ++row)
+    offsets[row + 1] = std::exchange(start, start + rows.items[row].count);
+  return true;
+}
+
 // `row_of` gives each of so many entries' rows, in order.
 template <class RowOf>
 TypedTensor offsets_of(Session& session, int64_t rows, size_t entries, RowOf row_of) {
@@ -112,12 +132,38 @@ template <class T>
 SparseStructure::Filled SparseStructure::assemble_as(Session& session, int64_t rows, int64_t cols,
                                                      Positions positions, DType dtype,
                                                      const void* values) {
+  const auto unfilled = [&](int64_t entries) {
+    return Filled{std::make_shared<SparseStructure>(session, rows, cols,
+                                                    session.allocate({DType::kInt32, {entries}})),
+                  session.allocate({dtype, {entries}})};
+  };
+  // Entries listed by row or by column, as in most files, go straight to their places.
+  if (rows <= std::ssize(positions.rows)) {
+    TypedTensor offsets = session.allocate({DType::kInt32, {rows + 1}});
+    if (const std::span<int32_t> next = memory_of<int32_t>(offsets);
+        start_rising_rows(positions, next)) {
+      Filled made = unfilled(std::ssize(positions.rows));
+      const std::span<int32_t> columns = memory_of<int32_t>(made.structure->columns_);
+      const std::span<T> placed = memory_of<T>(made.values);
+      for (size_t i = 0; i < columns.size(); ++i) {
+        constexpr size_t kAhead = 32;
+        if (i + kAhead < columns.size()) {
+          const int32_t soon = next[positions.rows[i + kAhead] + 1];
+          __builtin_prefetch(&columns[soon], 1);
+          __builtin_prefetch(&placed[soon], 1);
+        }
+        const int32_t place = next[positions.rows[i] + 1]++;
+        columns[place] = positions.columns[i];
+        placed[place] = static_cast<const T*>(values)[i];
+      }
+      made.structure->row_offsets_ = std::move(offsets);
+      return made;
+    }
+  }
   const Scratch<Entry<T>> all(positions.rows.size());
   const std::span<Entry<T>> entries = sort_and_sum(
       all.items, deal(rows, positions, static_cast<const T*>(values), all.items).items);
-  const Type indices{DType::kInt32, {std::ssize(entries)}};
-  Filled made{std::make_shared<SparseStructure>(session, rows, cols, session.allocate(indices)),
-              session.allocate({dtype, indices.shape})};
+  Filled made = unfilled(std::ssize(entries));
   SparseStructure& structure = *made.structure;
   const std::span<int32_t> columns = memory_of<int32_t>(structure.columns_);
   const std::span<T> sums = memory_of<T>(made.values);
@@ -129,7 +175,7 @@ SparseStructure::Filled SparseStructure::assemble_as(Session& session, int64_t r
     structure.row_offsets_ =
         offsets_of(session, rows, entries.size(), [&](size_t i) { return entries[i].row(); });
   } else {
-    structure.entry_rows_ = session.allocate(indices);
+    structure.entry_rows_ = session.allocate(structure.columns_.type);
     std::ranges::transform(entries, memory_of<int32_t>(structure.entry_rows_).begin(),
                            &Entry<T>::row);
   }

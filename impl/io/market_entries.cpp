@@ -76,8 +76,7 @@ class PlainCursor {
   bool line_end() {
     skip_blanks();
     if (!ends_line(*at_)) return false;
-    while (++at_ != end_ && ends_line(*at_)) {
-    }
+    while (at_ != end_ && ends_line(*at_)) ++at_;
     return true;
   }
 
