@@ -1,11 +1,12 @@
 """The generated part of the Dart package: the raw layer, the enums and a function for each op."""
 
+import math
 import re
 from collections.abc import Sequence
 
 from c_api import Api, Constant, Function, Struct, Type
 from names import NOTICE, camel_case, comment, pascal_case
-from op_table import Op, Operand
+from op_table import CHOICES, Choice, Op, Operand
 
 FOLDER = "bindings/dart/lib/src/generated"
 HEADER = f"// {NOTICE}\n// dart format off\n\n"
@@ -22,6 +23,8 @@ SCALARS = {
     "float": ("Float", "double"),
     "double": ("Double", "double"),
 }
+OPERAND_TYPES = {"tensor": "Tensor", "int": "int", "flag": "bool", "dtype": "DType"}
+OPERAND_TYPES |= {"float": "double"}
 RESERVED = {"var": "variance"}
 # An enum's name and doc, the heading of its constants, and the prefix that they drop.
 ENUMS = (
@@ -50,15 +53,10 @@ ENUMS = (
         "SYMMETRY_",
     ),
 )
-# The op table gives these numbers only in prose.
-REDUCTIONS = ("none", "mean", "sum")
-# The inputs of element-wise ops, which may be numbers too.
-NUMBER_INPUTS = {"a", "b", "min", "max"}
-TENSORS_ONLY = {"matmul"}
+# An op is also a method of an input with one of these names.
+RECEIVERS = {"x", "a", "factor"}
 # Elsewhere, no axes means all of them.
 NEEDS_AXES = {"permute_dims"}
-# As a plain op it would go on dropping in eval mode.
-HAS_ITS_OWN_LAYER = {"dropout"}
 
 
 def _name(name: str) -> str:
@@ -185,6 +183,22 @@ def _enum(name: str, doc: str, members: Sequence[tuple[str, str]], extra: str = 
     )
 
 
+def _choice(choice: Choice) -> str:
+    def shown(value: float) -> str:
+        return f"{'-' * (value < 0)}double.infinity" if math.isinf(value) else str(value)
+
+    members = ",\n".join(
+        f"{_doc(doc, '  ')}  {camel_case(name)}({', '.join(map(shown, values))})"
+        for name, values, doc in choice.members
+    )
+    parameters = ", ".join(f"this.{name}" for name, _ in choice.fields)
+    fields = "".join(f"  final {OPERAND_TYPES[type_]} {name};\n" for name, type_ in choice.fields)
+    return (
+        f"{_doc(choice.doc)}enum {choice.name} {{\n{members};\n\n"
+        f"  const {choice.name}({parameters});\n\n  /// As the C API takes it.\n{fields}}}\n"
+    )
+
+
 def _element_bytes(dtype: Constant) -> int:
     bits = re.search(r"\d+$", dtype.name)
     return int(bits[0]) // 8 if bits else 1
@@ -202,8 +216,7 @@ def _enums(api: Api, ops: Sequence[Op]) -> str:
             for c in api.group(group)
         ]
         blocks.append(_enum(name, doc, members))
-    reductions = [("", f"{name}({code})") for code, name in enumerate(REDUCTIONS)]
-    blocks.append(_enum("Reduction", "What a loss does with its elements.", reductions))
+    blocks += map(_choice, CHOICES)
     opcodes = [("", f"{_name(op.name)}({op.code})") for op in ops]
     blocks.append(_enum("Op", "The ops, each of which has a function of the same name.", opcodes))
     return HEADER + "\n".join(blocks)
@@ -213,12 +226,12 @@ def _enums(api: Api, ops: Sequence[Op]) -> str:
 
 
 def _type(op: Op, operand: Operand) -> str:
-    if operand.name == "reduction":
-        return "Reduction"
-    if operand.name in NUMBER_INPUTS and op.name not in TENSORS_ONLY:
+    if chosen := op.chosen(operand):
+        return chosen.choice.name
+    if op.takes_number(operand):
         return "Object"
-    names = {"tensor": "Tensor", "int": "int", "flag": "bool", "dtype": "DType", "float": "double"}
-    return f"List<{names[operand.type]}>" if operand.list else names[operand.type]
+    name = OPERAND_TYPES[operand.type]
+    return f"List<{name}>" if operand.list else name
 
 
 def _default(op: Op, operand: Operand) -> str | None:
@@ -228,16 +241,17 @@ def _default(op: Op, operand: Operand) -> str | None:
         return "DType.float32"
     if operand.default is None:
         return None
-    if operand.name == "reduction":
-        return f"Reduction.{REDUCTIONS[int(operand.default)]}"
+    if chosen := op.chosen(operand):
+        return f"{chosen.choice.name}.{camel_case(chosen.default)}"
     return str(bool(operand.default)).lower() if operand.type == "flag" else repr(operand.default)
 
 
 def _parameters(op: Op, operands: Sequence[Operand]) -> tuple[list[str], list[str]]:
     """The positional parameters, and the named ones: those that may be left out."""
     positional, named = [], []
-    for operand in operands:
-        type_, name, default = _type(op, operand), _name(operand.name), _default(op, operand)
+    for operand in filter(op.is_parameter, operands):
+        name = _name((op.chosen(operand) or operand).name)
+        type_, default = _type(op, operand), _default(op, operand)
         if operand.optional:
             named.append(f"{type_}? {name}")
         elif default is not None:
@@ -247,11 +261,11 @@ def _parameters(op: Op, operands: Sequence[Operand]) -> tuple[list[str], list[st
     return positional, named
 
 
-def _array(operands: Sequence[Operand]) -> str:
+def _array(op: Op, operands: Sequence[Operand]) -> str:
     def element(operand: Operand) -> str:
         name = _name(operand.name)
-        if operand.name == "reduction":
-            return f"{name}.code"
+        if chosen := op.chosen(operand):
+            return f"{_name(chosen.name)}.{chosen.field_of(operand)}"
         forms = {"flag": f"{name} ? 1 : 0", "dtype": f"{name}.code"}
         return f"...{name}" if operand.list else forms.get(operand.type, name)
 
@@ -274,16 +288,21 @@ def _result_count(op: Op) -> str:
 
 def _op_doc(op: Op, indent: str = "") -> str:
     numbers = [f"[{_name(i.name)}]" for i in op.inputs if _type(op, i) == "Object"]
-    if indent or not numbers:
-        return _doc(op.doc, indent)
-    return f"{_doc(op.doc)}///\n/// {' and '.join(numbers)} may be tensors or numbers.\n"
+    doc = _doc(op.doc_without_numbers, indent)
+    if not numbers or (indent and not op.has_factors):
+        return doc
+    kinds = "tensors or numbers" if len(numbers) > 1 else "a tensor or a number"
+    return f"{doc}{indent}///\n{indent}/// {' and '.join(numbers)} may be {kinds}.\n"
 
 
 def _function(op: Op) -> str:
     positional, named = _parameters(op, op.inputs + op.ints + op.floats)
-    arguments = [f"Op.{_name(op.name)}", _array(op.inputs), _array(op.ints), _array(op.floats)]
+    parts = op.inputs, op.ints, op.floats
+    arguments = [f"Op.{_name(op.name)}", *(_array(op, part) for part in parts)]
     if _result_count(op) != "1":
         arguments.append(f"results: {_result_count(op)}")
+    if op.has_factors:
+        arguments.append("widensIntegers: true")
     if not op.inputs:
         named.append("Executor? executor")
         arguments.append("executor: executor")
@@ -296,10 +315,13 @@ def _function(op: Op) -> str:
     return _op_doc(op) + _wrapped(start, positional, " {", named) + body + "}\n"
 
 
-def _method(op: Op) -> str:
-    rest = op.inputs[1:] + op.ints + op.floats
+def _method(op: Op, bound: dict[Operand, str]) -> str:
+    """`bound` has the inputs that come from the receiver, and the expression for each."""
+    rest = [operand for operand in op.inputs + op.ints + op.floats if operand not in bound]
     positional, named = _parameters(op, rest)
-    arguments = ["this", *(parameter.split()[1] for parameter in positional)]
+    arguments = [parameter.split()[1] for parameter in positional]
+    for operand, expression in bound.items():
+        arguments.insert(op.inputs.index(operand), expression)
     arguments += [f"{parameter.split()[1]}: {parameter.split()[1]}" for parameter in named]
     return (
         _op_doc(op, "  ")
@@ -311,9 +333,9 @@ def _method(op: Op) -> str:
 def _layer_constructor(op: Op) -> str:
     positional, named = _parameters(op, op.ints + op.floats)
     start = f"  OpLayer.{_name(op.name)}"
-    arguments = [f"Op.{_name(op.name)}", _array(op.ints), _array(op.floats), "executor"]
+    arguments = [f"Op.{_name(op.name)}", _array(op, op.ints), _array(op, op.floats), "executor"]
     return (
-        _doc(op.doc, "  ")
+        _op_doc(op, "  ")
         + _wrapped(start, positional, "", [*named, "Executor? executor"])
         + _wrapped("      : super.op", arguments, ";")
     )
@@ -329,21 +351,54 @@ def _functions(ops: Sequence[Op]) -> str:
 
 
 def _methods(ops: Sequence[Op]) -> str:
-    methods = [_method(op) for op in ops if op.inputs and op.inputs[0].name in ("x", "a")]
+    methods = [
+        _method(op, {op.receiver: "this"})
+        for op in ops
+        if op.inputs and op.receiver.name in RECEIVERS
+    ]
     return (
         f"{HEADER}{_imports('../tensor', 'enums')}import 'ops.dart' as ops;\n\n"
-        "/// The ops as methods of their first input, `x` or `a`.\n"
+        "/// The ops as methods of their first input, other than `alpha`.\n"
         "extension TensorOps on Tensor {\n" + "\n".join(methods) + "}\n"
+    ) + "".join(_record_methods(op, ops) for op in ops)
+
+
+def _record_methods(earlier: Op, ops: Sequence[Op]) -> str:
+    fields = [f"this.{_name(result.name)}" for result in earlier.results]
+    methods = [
+        _method(op, dict(zip(op.inputs, fields, strict=False)))
+        for op in ops
+        if op.continues(earlier)
+    ]
+    if not methods:
+        return ""
+    return (
+        f"\n/// The ops that take the results of `{_name(earlier.name)}`.\n"
+        f"extension {pascal_case(earlier.name)}Ops on {_result_type(earlier)} {{\n"
+        + "\n".join(methods)
+        + "}\n"
+    )
+
+
+def _records(ops: Sequence[Op]) -> str:
+    shapes = dict.fromkeys(
+        tuple(_name(result.name) for result in op.results) for op in ops if len(op.results) > 1
+    )
+    cases = "".join(
+        f"  ({', '.join(f':final {name}' for name in names)}) => [{', '.join(names)}],\n"
+        for names in shapes
+    )
+    return (
+        f"{HEADER}/// The fields of a record that an op returns, or else nothing. Dart cannot\n"
+        "/// list a record's fields without naming them.\n"
+        f"List<Object?> fieldsOfResults(Record record) => switch (record) {{\n{cases}"
+        "  _ => const [],\n};\n"
     )
 
 
 def _op_layer(ops: Sequence[Op]) -> str:
     constructors = [
-        _layer_constructor(op)
-        for op in ops
-        if [operand.name for operand in op.inputs] == ["x"]
-        and _result_count(op) == "1"
-        and op.name not in HAS_ITS_OWN_LAYER
+        _layer_constructor(op) for op in ops if op.may_be_a_layer and op.inputs[0].name == "x"
     ]
     return (
         f"{HEADER}{_imports('../executor', '../layer', 'enums')}\n"
@@ -358,5 +413,6 @@ def emit_dart(api: Api, ops: Sequence[Op]) -> dict[str, str]:
         f"{FOLDER}/enums.dart": _enums(api, ops),
         f"{FOLDER}/ops.dart": _functions(ops),
         f"{FOLDER}/tensor_ops.dart": _methods(ops),
+        f"{FOLDER}/records.dart": _records(ops),
         f"{FOLDER}/op_layer.dart": _op_layer(ops),
     }

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import html
 import itertools
+import math
 import re
+import textwrap
 from collections.abc import Iterator, Sequence
 
 from c_api import Api, Function, Struct, Type
 from names import NOTICE, camel_case, comment, pascal_case
-from op_table import Op, Operand
+from op_table import CHOICES, Choice, Op, Operand
 
 FOLDER = "bindings/java/src/main/java"
 WIDTH = 100
@@ -37,11 +39,6 @@ ENUMS = {
         "Which entries a Matrix Market file leaves out.",
     ),
 }
-# These operands of the elementwise ops may be plain numbers.
-NUMBER_OPERANDS = {"a", "b", "min", "max"}
-TAKES_NO_NUMBER = {"matmul"}
-# The hand-written layer of this name follows the train or eval mode, which the op does not.
-NOT_A_LAYER = {"dropout"}
 
 
 def javadoc(text: str, indent: str) -> str:
@@ -178,14 +175,40 @@ def enum(name: str, doc: str, rows: Sequence[tuple[str, str, str]]) -> str:
     return source("capstan", [], doc, f"public enum {name}", members)
 
 
+def choice_enum(choice: Choice) -> str:
+    def shown(value: float) -> str:
+        sign = "NEGATIVE" if value < 0 else "POSITIVE"
+        return f"Double.{sign}_INFINITY" if math.isinf(value) else str(value)
+
+    constants = ",\n".join(
+        f"{javadoc(doc, '  ')}  {name.upper()}({', '.join(map(shown, values))})"
+        for name, values, doc in choice.members
+    )
+    fields = [f"{OPERAND_TYPES[kind]} {name}" for name, kind in choice.fields]
+    members = [
+        f"{constants};\n",
+        "".join(f"  final {field};\n" for field in fields),
+        listed(f"  {choice.name}", fields, " {")
+        + "".join(f"    this.{name} = {name};\n" for name, _ in choice.fields)
+        + "  }\n",
+    ]
+    return source("capstan", [], choice.doc, f"public enum {choice.name}", members)
+
+
 def enums(api: Api, ops: Sequence[Op]) -> Iterator[tuple[str, str]]:
     for name, (group, prefix, doc) in ENUMS.items():
         rows = [(c.name.removeprefix(prefix), str(c.value), c.doc) for c in api.group(group)]
         yield name, enum(name, doc, rows)
-    rows = [(op.name.upper(), str(op.code), op.doc) for op in ops]
+    for choice in CHOICES:
+        yield choice.name, choice_enum(choice)
+    rows = [(op.name.upper(), str(op.code), op.doc_without_numbers) for op in ops]
     yield "Op", enum("Op", "The typed ops, each of which is also a method.", rows)
     rows = [
-        (op.name.removesuffix("_loss").upper(), f"Op.{op.name.upper()}.code()", op.doc)
+        (
+            op.name.removesuffix("_loss").upper(),
+            f"Op.{op.name.upper()}.code()",
+            op.doc_without_numbers,
+        )
         for op in ops
         if any(operand.name == "reduction" for operand in op.ints)
     ]
@@ -199,7 +222,13 @@ def may_omit(operand: Operand) -> bool:
     return operand.optional or operand.default is not None
 
 
-def default_of(operand: Operand) -> str:
+def name_of(op: Op, operand: Operand) -> str:
+    return camel_case((op.chosen(operand) or operand).name)
+
+
+def default_of(op: Op, operand: Operand) -> str:
+    if chosen := op.chosen(operand):
+        return f"{chosen.choice.name}.{chosen.default.upper()}"
     if operand.default is None:
         return "(Tensor) null"
     if operand.type == "flag":
@@ -207,15 +236,25 @@ def default_of(operand: Operand) -> str:
     return repr(float(operand.default)) if operand.type == "float" else str(int(operand.default))
 
 
-def overloads(operands: Sequence[Operand]) -> Iterator[list[Operand]]:
-    """The operands, less each run of defaults from the end. A height keeps its width."""
-    omissible = [operand for operand in operands if may_omit(operand)]
+def overloads(op: Op, operands: Sequence[Operand]) -> Iterator[list[Operand]]:
+    """The parameters, less each run of defaults from the end. A height keeps its width.
+
+    BLAS's options can also be given without its optional terms and factors.
+    """
+    parameters = list(filter(op.is_parameter, operands))
+    omissible = [operand for operand in parameters if may_omit(operand)]
     for count in range(len(omissible) + 1):
-        if not (count and omissible[count - 1].name.endswith("_h")):
-            yield [operand for operand in operands if operand not in omissible[count:]]
+        if count and omissible[count - 1].name.endswith("_h"):
+            continue
+        given = [operand for operand in parameters if operand not in omissible[count:]]
+        yield given
+        if op.has_factors and given and given[-1] in op.ints:
+            yield [operand for operand in given if not operand.optional]
 
 
-def declaration(operand: Operand, *, is_last: bool, is_number: bool) -> str:
+def declaration(op: Op, operand: Operand, *, is_last: bool, is_number: bool) -> str:
+    if chosen := op.chosen(operand):
+        return f"{chosen.choice.name} {name_of(op, operand)}"
     kind = "Number" if is_number else OPERAND_TYPES[operand.type]
     if operand.list:
         kind = "List<Tensor>" if kind == "Tensor" else kind + ("..." if is_last else "[]")
@@ -224,7 +263,7 @@ def declaration(operand: Operand, *, is_last: bool, is_number: bool) -> str:
 
 def number_choices(op: Op, given: Sequence[Operand]) -> Iterator[Sequence[Operand]]:
     """Each set of the given operands that an overload takes as numbers."""
-    able = [o for o in given if o.name in NUMBER_OPERANDS and op.name not in TAKES_NO_NUMBER]
+    able = list(filter(op.takes_number, given))
     # Overloads that mixed optional tensors and numbers would make a null ambiguous.
     is_all_or_none = any(operand.optional for operand in able)
     for count in (0, len(able)) if is_all_or_none else range(len(able) + 1):
@@ -232,21 +271,25 @@ def number_choices(op: Op, given: Sequence[Operand]) -> Iterator[Sequence[Operan
 
 
 def method_doc(op: Op, given: Sequence[Operand], receiver: str) -> str:
-    sentences = [f"{op.doc}.", receiver]
+    sentences = [f"{op.doc_without_numbers}.", receiver]
     sentences += [f"`{camel_case(o.name)}` may be null." for o in given if o.optional]
-    omitted = [o for o in (*op.ints, *op.floats) if o not in given]
+    omitted = [o for o in (*op.ints, *op.floats) if op.is_parameter(o) and o not in given]
     if omitted:
-        defaults = ", ".join(f"`{camel_case(o.name)} = {default_of(o)}`" for o in omitted)
+        defaults = ", ".join(f"`{name_of(op, o)} = {default_of(op, o)}`" for o in omitted)
         sentences.append(f"With {defaults}.")
     return javadoc(" ".join(filter(None, sentences)), "  ")
 
 
-def argument(operand: Operand, given: Sequence[Operand]) -> str:
+def argument(op: Op, operand: Operand, given: Sequence[Operand]) -> str:
     """The step of an OpCall that passes this operand."""
     step = {"tensor": "input", "float": "real"}.get(operand.type, "integer")
     if operand.optional:
         step = "optionalInput"
-    value = camel_case(operand.name) if operand in given else default_of(operand)
+    chosen = op.chosen(operand)
+    parameter = chosen.operands[0] if chosen else operand
+    value = name_of(op, parameter) if parameter in given else default_of(op, parameter)
+    if chosen:
+        value += f".{chosen.field_of(operand)}"
     return f".{step}{'s' * operand.list}({value})"
 
 
@@ -262,18 +305,24 @@ def ending(op: Op) -> tuple[str, str]:
 
 
 def methods(
-    op: Op, head: str, inputs: Sequence[Operand], receiver: str, ends: tuple[list[str], str]
+    op: Op, head: str, bound: dict[Operand, str], receiver: str, ends: tuple[list[str], str]
 ) -> Iterator[str]:
-    """`ends` has the steps of the OpCall that come before its operands', and the one after."""
-    operands = [*inputs, *op.ints, *op.floats]
-    for given in overloads(operands):
-        steps = [*ends[0], *(argument(operand, given) for operand in operands), ends[1]]
+    """`bound` has the step of the OpCall for each input that is not a parameter.
+
+    `ends` has the steps that come before the operands', and the one after.
+    """
+    operands = [*op.inputs, *op.ints, *op.floats]
+    for given in overloads(op, [operand for operand in operands if operand not in bound]):
+        steps = [*ends[0], *(bound.get(o, argument(op, o, given)) for o in operands)]
+        steps += [".widenIntegers()"] * op.has_factors + [ends[1]]
         start = f"    return new OpCall(Op.{op.name.upper()})"
         body = start + "".join(steps)
         if len(body) >= WIDTH:
-            body = "\n        ".join([start, *steps])
+            body = "\n        ".join(filter(None, [start, *steps]))
         for numbers in number_choices(op, given):
-            typed = [declaration(o, is_last=o is given[-1], is_number=o in numbers) for o in given]
+            typed = [
+                declaration(op, o, is_last=o is given[-1], is_number=o in numbers) for o in given
+            ]
             yield (
                 method_doc(op, given, receiver)
                 + listed(f"  public {head} {camel_case(op.name)}", typed, " {")
@@ -281,15 +330,26 @@ def methods(
             )
 
 
-def result_record(op: Op) -> str:
+def result_record(op: Op, ops: Sequence[Op]) -> str:
     name = pascal_case(op.name)
     fields = [f"Tensor {camel_case(result.name)}" for result in op.results]
     items = [f"results.get({index})" for index in range(len(fields))]
+    names = [camel_case(result.name) for result in op.results]
+    members = [
+        f"  private {name}(List<Tensor> results) {{\n{listed('    this', items, ';')}  }}\n",
+        "  @Override\n  public List<Tensor> tensors() {\n"
+        + listed("    return List.of", names, ";")
+        + "  }\n",
+    ]
+    for later in (later for later in ops if later.continues(op)):
+        bound = {o: f".input({field})" for o, field in zip(later.inputs, names, strict=False)}
+        result, end = ending(later)
+        members += methods(later, result, bound, "", ([], end))
     return (
         javadoc(f"The results of `{camel_case(op.name)}`.", "  ")
-        + listed(f"  public record {name}", fields, " {")
-        + f"    private {name}(List<Tensor> results) {{\n{listed('      this', items, ';')}"
-        + "    }\n  }\n"
+        + listed(f"  public record {name}", fields, " implements Results {")
+        + textwrap.indent("\n".join(members), "  ")
+        + "  }\n"
     )
 
 
@@ -299,13 +359,14 @@ def tensor_ops(ops: Sequence[Op]) -> str:
     for op in (op for op in ops if op.inputs):
         result, end = ending(op)
         if len(op.results) > 1:
-            members.append(result_record(op))
-        first, *others = op.inputs
-        if first.list:
-            members += methods(op, f"static {result}", op.inputs, "", ([], end))
+            members.append(result_record(op, ops))
+        if op.receiver.list:
+            members += methods(op, f"static {result}", {}, "", ([], end))
         else:
-            receiver = f"This tensor is `{first.name}`."
-            members += methods(op, result, others, receiver, ([".input((Tensor) this)"], end))
+            bound = {op.receiver: ".input((Tensor) this)"}
+            members += methods(
+                op, result, bound, f"This tensor is `{op.receiver.name}`.", ([], end)
+            )
     doc = "The ops on a tensor. Each runs at once, unless this thread is recording a tape."
     head = "public abstract sealed class TensorOps extends Resource permits Tensor"
     return source("capstan", ["java.util.List"], doc, head, members)
@@ -315,7 +376,7 @@ def creation_ops(ops: Sequence[Op]) -> str:
     members = ["  CreationOps(long id) {\n    super(null, id, true);\n  }\n"]
     for op in (op for op in ops if not op.inputs):
         result, end = ending(op)
-        members += methods(op, result, [], "", ([".on((Executor) this)"], end))
+        members += methods(op, result, {}, "", ([".on((Executor) this)"], end))
     doc = "The ops that take no tensor. Each runs at once, unless this thread is recording a tape."
     head = "public abstract sealed class CreationOps extends Resource permits Executor"
     return source("capstan", [], doc, head, members)
@@ -325,9 +386,8 @@ def op_layers(ops: Sequence[Op]) -> str:
     members = ["  final Executor executor;\n"]
     members.append("  OpLayers(Executor executor) {\n    this.executor = executor;\n  }\n")
     for op in ops:
-        is_unary = len(op.inputs) == 1 and not op.inputs[0].list and ending(op)[0] == "Tensor"
-        if is_unary and op.name not in NOT_A_LAYER:
-            members += methods(op, "Layer", [], "", ([".on(executor)"], ".layer()"))
+        if op.may_be_a_layer:
+            members += methods(op, "Layer", {op.inputs[0]: ""}, "", ([".on(executor)"], ".layer()"))
     doc = "A layer without parameters for each op that maps one tensor, x, to another."
     head = "public abstract sealed class OpLayers permits Layers"
     return source("capstan", [], doc, head, members)

@@ -210,7 +210,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from . import _constants as c
+from . import _constants as codes
 from ._attributes import Pair, Reduction, dtype_number, extent, over_axes, pair, reduction_number
 from ._marshal import Ints, integers
 from ._tensor import Operand, Tensor, apply, binary, unary
@@ -267,7 +267,7 @@ def _op_over_axes(op: Op, floats: list[Option]) -> tuple[list[str], str]:
     flags = [_option(op, operand) for operand in op.ints[:-1]]
     keywords = [str(option) for option in (*flags, *floats)]
     parameters = [_input(op.inputs[0]), "/", "axis: Ints | None = None"]
-    arguments = [f"c.OP_{op.name.upper()}", op.inputs[0].name, "axis"]
+    arguments = [f"codes.OP_{op.name.upper()}", op.inputs[0].name, "axis"]
     arguments += [flag.argument for flag in flags] + [option.argument for option in floats]
     body = _bracketed("return over_axes(", arguments, ")", INDENT)
     return parameters + (["*", *keywords] if keywords else []), body
@@ -281,7 +281,7 @@ def _op_in_general(op: Op, floats: list[Option]) -> tuple[list[str], str]:
     dtypes = [option for option in ints if option.default == "None"]
     parameters += [str(option) for option in (*ints, *floats) if option not in dtypes]
 
-    code, names = f"c.OP_{op.name.upper()}", [operand.name for operand in op.inputs]
+    code, names = f"codes.OP_{op.name.upper()}", [operand.name for operand in op.inputs]
     apart = [f"apart={place}" for place, name in enumerate(names) if name in APART]
     attributes = []
     for keyword, options in (("ints", ints), ("floats", floats)):
@@ -343,7 +343,8 @@ def _op(op: Op) -> str:
 
 
 def _ops(ops: Sequence[Op]) -> str:
-    exports = _exports(op.name for op in ops if op.name not in WRAPPED)
+    # Linear algebra has NumPy's conventions, in capstan.linalg.
+    exports = _exports(op.name for op in ops if op.name not in WRAPPED and not op.is_linear_algebra)
     return _module("A function for each op.", OPS_PREAMBLE + exports, map(_op, ops))
 
 

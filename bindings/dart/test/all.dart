@@ -6,6 +6,7 @@ import 'flutter_app_tests.dart';
 import 'harness.dart';
 import 'installation_tests.dart';
 import 'layer_tests.dart';
+import 'linear_algebra_tests.dart';
 import 'memory_tests.dart';
 import 'op_tests.dart';
 import 'sparse_tests.dart';
@@ -15,6 +16,7 @@ import 'tensor_tests.dart';
 Future<void> main(List<String> arguments) {
   tensorTests();
   opTests();
+  linearAlgebraTests();
   tapeTests();
   sparseTests();
   memoryTests();

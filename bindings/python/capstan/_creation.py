@@ -35,13 +35,13 @@ __all__ = [
 _DEFAULTS = {"f": _dtypes.float32, "c": _dtypes.complex64}
 
 
-def _is_python_data(data: object) -> bool:
+def is_python_data(data: object) -> bool:
     while isinstance(data, list | tuple) and data:
         data = data[0]
     return isinstance(data, list | tuple | range) or type(data) in (bool, int, float, complex)
 
 
-def _from_python(data: object, dtype: DType | None, executor: Executor) -> Tensor:
+def python_array(data: object, dtype: DType | None = None) -> _numpy.Array:
     # Given the dtype, NumPy refuses an integer that does not fit, where a cast would wrap it.
     try:
         array = np.asarray(data)
@@ -51,7 +51,7 @@ def _from_python(data: object, dtype: DType | None, executor: Executor) -> Tenso
         raise error(Status.OUT_OF_RANGE, str(cause)) from None
     except ValueError as cause:
         raise error(Status.INVALID_ARGUMENT, str(cause)) from None
-    return _numpy.from_array(array, dtype or _DEFAULTS.get(array.dtype.kind), executor)
+    return array
 
 
 def asarray(
@@ -79,8 +79,9 @@ def asarray(
     if isinstance(obj, Tensor):
         moved = _numpy.from_stored(_numpy.read_stored(obj._with_memory()), obj.dtype, executor)
         return _numpy.converted(moved, wanted)
-    if _is_python_data(obj):
-        return _from_python(obj, wanted, executor)
+    if is_python_data(obj):
+        array = python_array(obj, wanted)
+        return _numpy.from_array(array, wanted or _DEFAULTS.get(array.dtype.kind), executor)
     if hasattr(obj, "__dlpack__") and not isinstance(obj, np.ndarray):
         return _numpy.converted(_dlpack.from_producer(obj, executor), wanted)
     array = _numpy.plain(memoryview(obj) if isinstance(obj, bytes) else obj)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ctypes
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -39,7 +39,8 @@ class Executor(Handle):
 
     `backend` is "auto", "cpu", "opencl", "cuda" or a plug-in's path, and `device` is a place in
     `devices(backend)`. Zero is the default for `threads`, for `memory_limit` in bytes, and for
-    `queue`, the address of your own CUDA stream or OpenCL queue.
+    `queue`, the address of your own CUDA stream or OpenCL queue. `providers` lists the only
+    libraries that may do linear algebra, as in "eigen", or those that may not, as in "-lapack".
 
     In a `with` block it is the thread's default, and at the end it is freed with all that it owns.
     """
@@ -54,7 +55,10 @@ class Executor(Handle):
         threads: int = 0,
         memory_limit: int = 0,
         queue: int = 0,
+        providers: str | Iterable[str] | None = None,
     ) -> None:
+        if not (providers is None or isinstance(providers, str)):
+            providers = ",".join(providers)
         options = _native.ExecutorOptions(
             size=ctypes.sizeof(_native.ExecutorOptions),
             backend=None if backend is None else c_string(os.fsencode(backend)),
@@ -62,6 +66,7 @@ class Executor(Handle):
             threads=int32(threads),
             memory_limit=int64(memory_limit),
             queue=queue,
+            providers=c_string(providers),
         )
         self._own(_native.executor_create(ctypes.byref(options)))
         self._argument = ctypes.c_int64(self._handle)

@@ -65,7 +65,9 @@ def from_stored(array: Array, dtype: DType, device: Executor | None = None) -> T
     handle = _native.tensor_create(
         executor._handle, dtype._number, shape, array.ndim, packed.ctypes.data, packed.nbytes
     )
-    return Tensor(executor, handle)
+    tensor = Tensor(executor, handle)
+    tensor._dtype, tensor._shape = dtype, array.shape
+    return tensor
 
 
 def converted(tensor: Tensor, dtype: DType | None) -> Tensor:

@@ -23,8 +23,11 @@ __all__ = [
     "concat",
     "count_nonzero",
     "cumulative_sum",
+    "diagonal",
     "diff",
+    "dot",
     "moveaxis",
+    "outer",
     "pad",
     "prod",
     "repeat",
@@ -36,6 +39,8 @@ __all__ = [
     "take",
     "tensordot",
     "tile",
+    "trace",
+    "vdot",
     "vecdot",
 ]
 
@@ -235,9 +240,50 @@ def tile(x: Operand, repetitions: Ints, /) -> Tensor:
 
 def vecdot(x1: Operand, x2: Operand, /, *, axis: int = -1) -> Tensor:
     """Dot products along the axis, with x1 conjugated. The other axes broadcast."""
-    a, b = (moveaxis(x, axis, -1) for x in _tensors(x1, x2))
-    a = ops.conj(a) if a.dtype.kind == "c" else a
+    a, b = (x if axis == -1 else moveaxis(x, axis, -1) for x in _tensors(x1, x2))
+    if a.dtype.kind in "fc" or b.dtype.kind in "fc":
+        return ops.dot(a, b, conjugate=True)
+    # That op would turn integers into floats.
     return (a[..., None, :] @ b[..., None])[..., 0, 0]
+
+
+def vdot(a: Operand, b: Operand, /) -> Tensor:
+    """The sum of `conj(a) * b`, with both flattened."""
+    return vecdot(*(x if x.ndim == 1 else x.flatten() for x in _tensors(a, b)))
+
+
+def dot(a: Operand, b: Operand) -> Tensor:
+    """As in NumPy, sums products over a's last axis and b's only or second last."""
+    if not (shape_of(a) and shape_of(b)):
+        return ops.multiply(a, b)
+    a, b = _tensors(a, b)
+    return a @ b if b.ndim <= 2 else tensordot(a, b, ([-1], [-2]))
+
+
+def outer(a: Operand, b: Operand) -> Tensor:
+    """The matrix of each element of a times each of b."""
+    a, b = _tensors(a, b)
+    return a.reshape(a.size, 1) * b.flatten()
+
+
+def with_matrices_last(x: Operand, rows: int, columns: int) -> Tensor:
+    [x] = _tensors(x)
+    axes = axis_within(rows, x.ndim), axis_within(columns, x.ndim)
+    if axes[0] == axes[1]:
+        raise error(Status.INVALID_ARGUMENT, f"a matrix needs two axes, but both are {axes[0]}")
+    return x if axes == (x.ndim - 2, x.ndim - 1) else moveaxis(x, axes, (-2, -1))
+
+
+def diagonal(a: Operand, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Tensor:
+    """As in NumPy, a diagonal of the first two axes, or of those. It becomes the last axis."""
+    return ops.diagonal(with_matrices_last(a, axis1, axis2), offset)
+
+
+def trace(
+    a: Operand, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: DTypeLike | None = None
+) -> Tensor:
+    """The sum of `diagonal`."""
+    return sum(diagonal(a, offset, axis1, axis2), -1, dtype=dtype)
 
 
 def tensordot(

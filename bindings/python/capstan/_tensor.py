@@ -415,24 +415,28 @@ def _literal(number: Any, executor: Executor, beside: int) -> Tensor:
     return Tensor(executor, out[0])
 
 
+def _width(tensor: Tensor) -> tuple[bool, bool, int]:
+    kind, size = tensor.dtype.kind, tensor.dtype.itemsize
+    return kind in "fc", kind != "b", size // 2 if kind == "c" else size
+
+
 def as_tensors(
     operands: Sequence[Operand | None], executor: Executor, apart: int | None = None
 ) -> list[Tensor | None]:
-    """Numbers take the dtype of the first tensor. The operand at `apart` has no share in that."""
+    """Numbers take the dtype of the widest tensor. The operand at `apart` has no share in that."""
     tensors: list[Any] = [
         operand
         if operand is None or isinstance(operand, _TENSORS_AND_NUMBERS)
         else _creation.asarray(operand, device=executor)
         for operand in operands
     ]
-    beside = 0
-    for place, tensor in enumerate(tensors):
-        if place != apart and isinstance(tensor, Tensor):
-            beside = tensor._handle
-            break
-    for place, tensor in enumerate(tensors):
-        if tensor is not None and not isinstance(tensor, Tensor):
-            tensors[place] = _literal(tensor, executor, 0 if place == apart else beside)
+    numbers = [place for place, x in enumerate(tensors) if not (x is None or isinstance(x, Tensor))]
+    if numbers:
+        peers = [x for place, x in enumerate(tensors) if place != apart and isinstance(x, Tensor)]
+        widest = [max(peers, key=_width)] if len(peers) > 1 else peers
+        beside = widest[0]._handle if widest else 0
+        for place in numbers:
+            tensors[place] = _literal(tensors[place], executor, 0 if place == apart else beside)
     return tensors
 
 

@@ -6,7 +6,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from . import _constants as c
+from . import _constants as codes
 from ._attributes import Pair, Reduction, dtype_number, extent, over_axes, pair, reduction_number
 from ._marshal import Ints, integers
 from ._tensor import Operand, Tensor, apply, binary, unary
@@ -32,7 +32,6 @@ __all__ = [
     "attention",
     "avg_pool1d",
     "avg_pool2d",
-    "axpy",
     "batch_norm",
     "bce_with_logits",
     "bitwise_and",
@@ -43,11 +42,8 @@ __all__ = [
     "bitwise_xor",
     "broadcast_to",
     "ceil",
-    "cholesky",
-    "cholesky_solve",
     "clip",
     "complex",
-    "cond",
     "conj",
     "conv1d",
     "conv2d",
@@ -55,15 +51,8 @@ __all__ = [
     "cos",
     "cosh",
     "cross_entropy",
-    "det",
-    "diagonal",
     "divide",
-    "dot",
     "dropout",
-    "eig",
-    "eigh",
-    "eigvals",
-    "eigvalsh",
     "elu",
     "embedding",
     "equal",
@@ -74,16 +63,12 @@ __all__ = [
     "flip",
     "floor",
     "floor_divide",
-    "geam",
     "gelu",
     "gelu_tanh",
-    "gemm",
-    "gemv",
     "greater",
     "greater_equal",
     "hypot",
     "imag",
-    "inv",
     "isfinite",
     "isinf",
     "isnan",
@@ -103,13 +88,7 @@ __all__ = [
     "logical_not",
     "logical_or",
     "logical_xor",
-    "lstsq",
-    "lu",
-    "lu_factor",
-    "lu_solve",
     "matmul",
-    "matrix_norm",
-    "matrix_rank",
     "matrix_transpose",
     "max",
     "max_pool1d",
@@ -123,13 +102,9 @@ __all__ = [
     "multiply",
     "negative",
     "not_equal",
-    "nrm2",
     "permute_dims",
-    "pinv",
     "positive",
     "pow",
-    "qr",
-    "qr_triangle",
     "random_normal",
     "random_permutation",
     "random_uniform",
@@ -139,7 +114,6 @@ __all__ = [
     "remainder",
     "rms_norm",
     "round",
-    "scal",
     "scatter_add",
     "selu",
     "sigmoid",
@@ -148,10 +122,8 @@ __all__ = [
     "silu",
     "sin",
     "sinh",
-    "slogdet",
     "softmax",
     "softplus",
-    "solve",
     "sqrt",
     "square",
     "squeeze",
@@ -159,20 +131,15 @@ __all__ = [
     "std",
     "stop_gradient",
     "subtract",
-    "svd",
-    "svdvals",
     "take_along_axis",
     "tan",
     "tanh",
     "top_k",
-    "trace",
     "tril",
     "triu",
-    "trsm",
     "trunc",
     "unstack",
     "var",
-    "vector_norm",
     "where",
 ]
 
@@ -186,7 +153,7 @@ def full(
 ) -> Tensor:
     """A tensor with one value throughout."""
     results = apply(
-        c.OP_FULL,
+        codes.OP_FULL,
         (),
         ints=(dtype_number(dtype), *integers(shape)),
         floats=(value,),
@@ -205,7 +172,7 @@ def arange(
 ) -> Tensor:
     """start, start + step and so on, short of stop."""
     results = apply(
-        c.OP_ARANGE,
+        codes.OP_ARANGE,
         (),
         ints=(dtype_number(dtype),),
         floats=(start, stop, step),
@@ -223,7 +190,7 @@ def eye(
     device: Executor | None = None,
 ) -> Tensor:
     """Ones on diagonal k, zeros elsewhere."""
-    results = apply(c.OP_EYE, (), ints=(dtype_number(dtype), rows, cols, k), device=device)
+    results = apply(codes.OP_EYE, (), ints=(dtype_number(dtype), rows, cols, k), device=device)
     return results[0]
 
 
@@ -231,391 +198,391 @@ def astype(x: Operand, /, dtype: DTypeLike) -> Tensor:
     """Converts. Floats are rounded to nearest, or truncated and saturated to an integer with NaN
     as 0; integers wrap.
     """
-    return unary(c.OP_ASTYPE, x, ints=(dtype_number(dtype),))
+    return unary(codes.OP_ASTYPE, x, ints=(dtype_number(dtype),))
 
 
 def stop_gradient(x: Operand, /) -> Tensor:
     """x, as a constant when differentiating."""
-    return unary(c.OP_STOP_GRADIENT, x)
+    return unary(codes.OP_STOP_GRADIENT, x)
 
 
 def tril(x: Operand, /, k: int = 0) -> Tensor:
     """Zeroes each matrix above diagonal k."""
-    return unary(c.OP_TRIL, x, ints=(k,))
+    return unary(codes.OP_TRIL, x, ints=(k,))
 
 
 def triu(x: Operand, /, k: int = 0) -> Tensor:
     """Zeroes each matrix below diagonal k."""
-    return unary(c.OP_TRIU, x, ints=(k,))
+    return unary(codes.OP_TRIU, x, ints=(k,))
 
 
 def add(a: Operand, b: Operand, /) -> Tensor:
     """`a + b`."""
-    return binary(c.OP_ADD, a, b)
+    return binary(codes.OP_ADD, a, b)
 
 
 def subtract(a: Operand, b: Operand, /) -> Tensor:
     """`a - b`."""
-    return binary(c.OP_SUBTRACT, a, b)
+    return binary(codes.OP_SUBTRACT, a, b)
 
 
 def multiply(a: Operand, b: Operand, /) -> Tensor:
     """`a * b`."""
-    return binary(c.OP_MULTIPLY, a, b)
+    return binary(codes.OP_MULTIPLY, a, b)
 
 
 def divide(a: Operand, b: Operand, /) -> Tensor:
     """`a / b`."""
-    return binary(c.OP_DIVIDE, a, b)
+    return binary(codes.OP_DIVIDE, a, b)
 
 
 def floor_divide(a: Operand, b: Operand, /) -> Tensor:
     """`floor(a / b)`; an integer over 0 gives 0."""
-    return binary(c.OP_FLOOR_DIVIDE, a, b)
+    return binary(codes.OP_FLOOR_DIVIDE, a, b)
 
 
 def remainder(a: Operand, b: Operand, /) -> Tensor:
     """`a - b * floor_divide(a, b)`; an integer over 0 gives 0."""
-    return binary(c.OP_REMAINDER, a, b)
+    return binary(codes.OP_REMAINDER, a, b)
 
 
 def pow(a: Operand, b: Operand, /) -> Tensor:
     """a to the power b; an integer to a negative power is truncated."""
-    return binary(c.OP_POW, a, b)
+    return binary(codes.OP_POW, a, b)
 
 
 def maximum(a: Operand, b: Operand, /) -> Tensor:
     """The larger, or NaN if either is."""
-    return binary(c.OP_MAXIMUM, a, b)
+    return binary(codes.OP_MAXIMUM, a, b)
 
 
 def minimum(a: Operand, b: Operand, /) -> Tensor:
     """The smaller, or NaN if either is."""
-    return binary(c.OP_MINIMUM, a, b)
+    return binary(codes.OP_MINIMUM, a, b)
 
 
 def atan2(a: Operand, b: Operand, /) -> Tensor:
     """The angle of the point (b, a)."""
-    return binary(c.OP_ATAN2, a, b)
+    return binary(codes.OP_ATAN2, a, b)
 
 
 def hypot(a: Operand, b: Operand, /) -> Tensor:
     """`sqrt(a^2 + b^2)`, without overflow."""
-    return binary(c.OP_HYPOT, a, b)
+    return binary(codes.OP_HYPOT, a, b)
 
 
 def copysign(a: Operand, b: Operand, /) -> Tensor:
     """a's magnitude with b's sign."""
-    return binary(c.OP_COPYSIGN, a, b)
+    return binary(codes.OP_COPYSIGN, a, b)
 
 
 def logaddexp(a: Operand, b: Operand, /) -> Tensor:
     """`log(exp(a) + exp(b))`, without overflow."""
-    return binary(c.OP_LOGADDEXP, a, b)
+    return binary(codes.OP_LOGADDEXP, a, b)
 
 
 def negative(x: Operand, /) -> Tensor:
     """`-x`."""
-    return unary(c.OP_NEGATIVE, x)
+    return unary(codes.OP_NEGATIVE, x)
 
 
 def positive(x: Operand, /) -> Tensor:
     """x."""
-    return unary(c.OP_POSITIVE, x)
+    return unary(codes.OP_POSITIVE, x)
 
 
 def abs(x: Operand, /) -> Tensor:
     """The magnitude."""
-    return unary(c.OP_ABS, x)
+    return unary(codes.OP_ABS, x)
 
 
 def sign(x: Operand, /) -> Tensor:
     """`x / abs(x)`, or 0 at 0."""
-    return unary(c.OP_SIGN, x)
+    return unary(codes.OP_SIGN, x)
 
 
 def square(x: Operand, /) -> Tensor:
     """`x * x`."""
-    return unary(c.OP_SQUARE, x)
+    return unary(codes.OP_SQUARE, x)
 
 
 def sqrt(x: Operand, /) -> Tensor:
     """The square root."""
-    return unary(c.OP_SQRT, x)
+    return unary(codes.OP_SQRT, x)
 
 
 def reciprocal(x: Operand, /) -> Tensor:
     """`1 / x`."""
-    return unary(c.OP_RECIPROCAL, x)
+    return unary(codes.OP_RECIPROCAL, x)
 
 
 def clip(x: Operand, /, min: Operand | None = None, max: Operand | None = None) -> Tensor:
     """x, kept within the bounds that are given."""
-    results = apply(c.OP_CLIP, (x, min, max))
+    results = apply(codes.OP_CLIP, (x, min, max))
     return results[0]
 
 
 def where(condition: Operand, a: Operand, b: Operand, /) -> Tensor:
     """a where the boolean condition holds, and b elsewhere."""
-    results = apply(c.OP_WHERE, (condition, a, b), apart=0)
+    results = apply(codes.OP_WHERE, (condition, a, b), apart=0)
     return results[0]
 
 
 def equal(a: Operand, b: Operand, /) -> Tensor:
     """`a == b`."""
-    return binary(c.OP_EQUAL, a, b)
+    return binary(codes.OP_EQUAL, a, b)
 
 
 def not_equal(a: Operand, b: Operand, /) -> Tensor:
     """`a != b`."""
-    return binary(c.OP_NOT_EQUAL, a, b)
+    return binary(codes.OP_NOT_EQUAL, a, b)
 
 
 def less(a: Operand, b: Operand, /) -> Tensor:
     """`a < b`."""
-    return binary(c.OP_LESS, a, b)
+    return binary(codes.OP_LESS, a, b)
 
 
 def less_equal(a: Operand, b: Operand, /) -> Tensor:
     """`a <= b`."""
-    return binary(c.OP_LESS_EQUAL, a, b)
+    return binary(codes.OP_LESS_EQUAL, a, b)
 
 
 def greater(a: Operand, b: Operand, /) -> Tensor:
     """`a > b`."""
-    return binary(c.OP_GREATER, a, b)
+    return binary(codes.OP_GREATER, a, b)
 
 
 def greater_equal(a: Operand, b: Operand, /) -> Tensor:
     """`a >= b`."""
-    return binary(c.OP_GREATER_EQUAL, a, b)
+    return binary(codes.OP_GREATER_EQUAL, a, b)
 
 
 def isnan(x: Operand, /) -> Tensor:
     """Whether x is NaN."""
-    return unary(c.OP_ISNAN, x)
+    return unary(codes.OP_ISNAN, x)
 
 
 def isinf(x: Operand, /) -> Tensor:
     """Whether x is infinite."""
-    return unary(c.OP_ISINF, x)
+    return unary(codes.OP_ISINF, x)
 
 
 def isfinite(x: Operand, /) -> Tensor:
     """Whether x is neither NaN nor infinite."""
-    return unary(c.OP_ISFINITE, x)
+    return unary(codes.OP_ISFINITE, x)
 
 
 def signbit(x: Operand, /) -> Tensor:
     """Whether x's sign bit is set."""
-    return unary(c.OP_SIGNBIT, x)
+    return unary(codes.OP_SIGNBIT, x)
 
 
 def logical_and(a: Operand, b: Operand, /) -> Tensor:
     """Whether both are non-zero."""
-    return binary(c.OP_LOGICAL_AND, a, b)
+    return binary(codes.OP_LOGICAL_AND, a, b)
 
 
 def logical_or(a: Operand, b: Operand, /) -> Tensor:
     """Whether either is non-zero."""
-    return binary(c.OP_LOGICAL_OR, a, b)
+    return binary(codes.OP_LOGICAL_OR, a, b)
 
 
 def logical_xor(a: Operand, b: Operand, /) -> Tensor:
     """Whether just one is non-zero."""
-    return binary(c.OP_LOGICAL_XOR, a, b)
+    return binary(codes.OP_LOGICAL_XOR, a, b)
 
 
 def logical_not(x: Operand, /) -> Tensor:
     """Whether x is zero."""
-    return unary(c.OP_LOGICAL_NOT, x)
+    return unary(codes.OP_LOGICAL_NOT, x)
 
 
 def bitwise_and(a: Operand, b: Operand, /) -> Tensor:
     """The bits set in both."""
-    return binary(c.OP_BITWISE_AND, a, b)
+    return binary(codes.OP_BITWISE_AND, a, b)
 
 
 def bitwise_or(a: Operand, b: Operand, /) -> Tensor:
     """The bits set in either."""
-    return binary(c.OP_BITWISE_OR, a, b)
+    return binary(codes.OP_BITWISE_OR, a, b)
 
 
 def bitwise_xor(a: Operand, b: Operand, /) -> Tensor:
     """The bits set in just one."""
-    return binary(c.OP_BITWISE_XOR, a, b)
+    return binary(codes.OP_BITWISE_XOR, a, b)
 
 
 def bitwise_invert(x: Operand, /) -> Tensor:
     """The bits not set."""
-    return unary(c.OP_BITWISE_INVERT, x)
+    return unary(codes.OP_BITWISE_INVERT, x)
 
 
 def bitwise_left_shift(a: Operand, b: Operand, /) -> Tensor:
     """`a << b`; a shift that is negative or too long moves every bit out."""
-    return binary(c.OP_BITWISE_LEFT_SHIFT, a, b)
+    return binary(codes.OP_BITWISE_LEFT_SHIFT, a, b)
 
 
 def bitwise_right_shift(a: Operand, b: Operand, /) -> Tensor:
     """`a >> b`, keeping the sign; a shift that is negative or too long moves every bit out."""
-    return binary(c.OP_BITWISE_RIGHT_SHIFT, a, b)
+    return binary(codes.OP_BITWISE_RIGHT_SHIFT, a, b)
 
 
 def exp(x: Operand, /) -> Tensor:
     """e to the power x."""
-    return unary(c.OP_EXP, x)
+    return unary(codes.OP_EXP, x)
 
 
 def expm1(x: Operand, /) -> Tensor:
     """`exp(x) - 1`, accurate near 0."""
-    return unary(c.OP_EXPM1, x)
+    return unary(codes.OP_EXPM1, x)
 
 
 def log(x: Operand, /) -> Tensor:
     """The natural logarithm."""
-    return unary(c.OP_LOG, x)
+    return unary(codes.OP_LOG, x)
 
 
 def log1p(x: Operand, /) -> Tensor:
     """`log(1 + x)`, accurate near 0."""
-    return unary(c.OP_LOG1P, x)
+    return unary(codes.OP_LOG1P, x)
 
 
 def log2(x: Operand, /) -> Tensor:
     """The logarithm to base 2."""
-    return unary(c.OP_LOG2, x)
+    return unary(codes.OP_LOG2, x)
 
 
 def log10(x: Operand, /) -> Tensor:
     """The logarithm to base 10."""
-    return unary(c.OP_LOG10, x)
+    return unary(codes.OP_LOG10, x)
 
 
 def sin(x: Operand, /) -> Tensor:
     """The sine."""
-    return unary(c.OP_SIN, x)
+    return unary(codes.OP_SIN, x)
 
 
 def cos(x: Operand, /) -> Tensor:
     """The cosine."""
-    return unary(c.OP_COS, x)
+    return unary(codes.OP_COS, x)
 
 
 def tan(x: Operand, /) -> Tensor:
     """The tangent."""
-    return unary(c.OP_TAN, x)
+    return unary(codes.OP_TAN, x)
 
 
 def asin(x: Operand, /) -> Tensor:
     """The inverse sine."""
-    return unary(c.OP_ASIN, x)
+    return unary(codes.OP_ASIN, x)
 
 
 def acos(x: Operand, /) -> Tensor:
     """The inverse cosine."""
-    return unary(c.OP_ACOS, x)
+    return unary(codes.OP_ACOS, x)
 
 
 def atan(x: Operand, /) -> Tensor:
     """The inverse tangent."""
-    return unary(c.OP_ATAN, x)
+    return unary(codes.OP_ATAN, x)
 
 
 def sinh(x: Operand, /) -> Tensor:
     """The hyperbolic sine."""
-    return unary(c.OP_SINH, x)
+    return unary(codes.OP_SINH, x)
 
 
 def cosh(x: Operand, /) -> Tensor:
     """The hyperbolic cosine."""
-    return unary(c.OP_COSH, x)
+    return unary(codes.OP_COSH, x)
 
 
 def tanh(x: Operand, /) -> Tensor:
     """The hyperbolic tangent."""
-    return unary(c.OP_TANH, x)
+    return unary(codes.OP_TANH, x)
 
 
 def asinh(x: Operand, /) -> Tensor:
     """The inverse hyperbolic sine."""
-    return unary(c.OP_ASINH, x)
+    return unary(codes.OP_ASINH, x)
 
 
 def acosh(x: Operand, /) -> Tensor:
     """The inverse hyperbolic cosine."""
-    return unary(c.OP_ACOSH, x)
+    return unary(codes.OP_ACOSH, x)
 
 
 def atanh(x: Operand, /) -> Tensor:
     """The inverse hyperbolic tangent."""
-    return unary(c.OP_ATANH, x)
+    return unary(codes.OP_ATANH, x)
 
 
 def ceil(x: Operand, /) -> Tensor:
     """Rounds up."""
-    return unary(c.OP_CEIL, x)
+    return unary(codes.OP_CEIL, x)
 
 
 def floor(x: Operand, /) -> Tensor:
     """Rounds down."""
-    return unary(c.OP_FLOOR, x)
+    return unary(codes.OP_FLOOR, x)
 
 
 def round(x: Operand, /) -> Tensor:
     """Rounds to nearest, with ties to even."""
-    return unary(c.OP_ROUND, x)
+    return unary(codes.OP_ROUND, x)
 
 
 def trunc(x: Operand, /) -> Tensor:
     """Rounds towards 0."""
-    return unary(c.OP_TRUNC, x)
+    return unary(codes.OP_TRUNC, x)
 
 
 def real(x: Operand, /) -> Tensor:
     """The real part."""
-    return unary(c.OP_REAL, x)
+    return unary(codes.OP_REAL, x)
 
 
 def imag(x: Operand, /) -> Tensor:
     """The imaginary part."""
-    return unary(c.OP_IMAG, x)
+    return unary(codes.OP_IMAG, x)
 
 
 def conj(x: Operand, /) -> Tensor:
     """The complex conjugate."""
-    return unary(c.OP_CONJ, x)
+    return unary(codes.OP_CONJ, x)
 
 
 def complex(real: Operand, imag: Operand, /) -> Tensor:
     """The complex numbers with these parts."""
-    return binary(c.OP_COMPLEX, real, imag)
+    return binary(codes.OP_COMPLEX, real, imag)
 
 
 def sum(x: Operand, /, axis: Ints | None = None, *, keepdims: bool = False) -> Tensor:
     """The sum over the axes, or over all if none is given. Integers and booleans give int64.
     `axis` is one axis, several, or None for all.
     """
-    return over_axes(c.OP_SUM, x, axis, bool(keepdims))
+    return over_axes(codes.OP_SUM, x, axis, bool(keepdims))
 
 
 def prod(x: Operand, /, axis: Ints | None = None, *, keepdims: bool = False) -> Tensor:
     """The product over the axes, as for sum. `axis` is one axis, several, or None for all."""
-    return over_axes(c.OP_PROD, x, axis, bool(keepdims))
+    return over_axes(codes.OP_PROD, x, axis, bool(keepdims))
 
 
 def min(x: Operand, /, axis: Ints | None = None, *, keepdims: bool = False) -> Tensor:
     """The smallest, or NaN if any is. `axis` is one axis, several, or None for all."""
-    return over_axes(c.OP_MIN, x, axis, bool(keepdims))
+    return over_axes(codes.OP_MIN, x, axis, bool(keepdims))
 
 
 def max(x: Operand, /, axis: Ints | None = None, *, keepdims: bool = False) -> Tensor:
     """The largest, or NaN if any is. `axis` is one axis, several, or None for all."""
-    return over_axes(c.OP_MAX, x, axis, bool(keepdims))
+    return over_axes(codes.OP_MAX, x, axis, bool(keepdims))
 
 
 def mean(x: Operand, /, axis: Ints | None = None, *, keepdims: bool = False) -> Tensor:
     """The mean. `axis` is one axis, several, or None for all."""
-    return over_axes(c.OP_MEAN, x, axis, bool(keepdims))
+    return over_axes(codes.OP_MEAN, x, axis, bool(keepdims))
 
 
 def var(
@@ -629,7 +596,7 @@ def var(
     """The sum of squared distances from the mean, over the count less the correction; NaN unless
     that is positive. `axis` is one axis, several, or None for all.
     """
-    return over_axes(c.OP_VAR, x, axis, bool(keepdims), correction)
+    return over_axes(codes.OP_VAR, x, axis, bool(keepdims), correction)
 
 
 def std(
@@ -641,132 +608,132 @@ def std(
     correction: float = 0.0,
 ) -> Tensor:
     """The square root of var. `axis` is one axis, several, or None for all."""
-    return over_axes(c.OP_STD, x, axis, bool(keepdims), correction)
+    return over_axes(codes.OP_STD, x, axis, bool(keepdims), correction)
 
 
 def median(x: Operand, /, axis: Ints | None = None, *, keepdims: bool = False) -> Tensor:
     """The middle element, or the mean of the middle two; NaN if any is. `axis` is one axis,
     several, or None for all.
     """
-    return over_axes(c.OP_MEDIAN, x, axis, bool(keepdims))
+    return over_axes(codes.OP_MEDIAN, x, axis, bool(keepdims))
 
 
 def argmax(x: Operand, /, axis: Ints | None = None, *, keepdims: bool = False) -> Tensor:
     """The int64 index of the first NaN, or else of the first maximum, in the axes taken as one.
     `axis` is one axis, several, or None for all.
     """
-    return over_axes(c.OP_ARGMAX, x, axis, bool(keepdims))
+    return over_axes(codes.OP_ARGMAX, x, axis, bool(keepdims))
 
 
 def argmin(x: Operand, /, axis: Ints | None = None, *, keepdims: bool = False) -> Tensor:
     """As argmax, for the minimum. `axis` is one axis, several, or None for all."""
-    return over_axes(c.OP_ARGMIN, x, axis, bool(keepdims))
+    return over_axes(codes.OP_ARGMIN, x, axis, bool(keepdims))
 
 
 def any(x: Operand, /, axis: Ints | None = None, *, keepdims: bool = False) -> Tensor:
     """Whether any is non-zero. `axis` is one axis, several, or None for all."""
-    return over_axes(c.OP_ANY, x, axis, bool(keepdims))
+    return over_axes(codes.OP_ANY, x, axis, bool(keepdims))
 
 
 def all(x: Operand, /, axis: Ints | None = None, *, keepdims: bool = False) -> Tensor:
     """Whether all are non-zero. `axis` is one axis, several, or None for all."""
-    return over_axes(c.OP_ALL, x, axis, bool(keepdims))
+    return over_axes(codes.OP_ALL, x, axis, bool(keepdims))
 
 
 def cumulative_sum(x: Operand, /, axis: int = -1) -> Tensor:
     """Running sums along the axis. Integers and booleans give int64."""
-    return unary(c.OP_CUMULATIVE_SUM, x, ints=(axis,))
+    return unary(codes.OP_CUMULATIVE_SUM, x, ints=(axis,))
 
 
 def reshape(x: Operand, /, shape: Ints) -> Tensor:
     """The same elements in another shape, one of whose extents may be -1."""
-    return unary(c.OP_RESHAPE, x, ints=integers(shape))
+    return unary(codes.OP_RESHAPE, x, ints=integers(shape))
 
 
 def flatten(x: Operand, /, first: int = 1) -> Tensor:
     """Joins the axes from `first` on into one."""
-    return unary(c.OP_FLATTEN, x, ints=(first,))
+    return unary(codes.OP_FLATTEN, x, ints=(first,))
 
 
 def expand_dims(x: Operand, /, axis: int = 0) -> Tensor:
     """Inserts an axis of one element."""
-    return unary(c.OP_EXPAND_DIMS, x, ints=(axis,))
+    return unary(codes.OP_EXPAND_DIMS, x, ints=(axis,))
 
 
 def squeeze(x: Operand, /, axis: Ints | None = None) -> Tensor:
     """Removes these axes of one element, or all such if none is given. `axis` is one axis,
     several, or None for all.
     """
-    return over_axes(c.OP_SQUEEZE, x, axis)
+    return over_axes(codes.OP_SQUEEZE, x, axis)
 
 
 def permute_dims(x: Operand, /, axes: Ints) -> Tensor:
     """Axis i of the result is axis `axes[i]` of x."""
-    return unary(c.OP_PERMUTE_DIMS, x, ints=integers(axes))
+    return unary(codes.OP_PERMUTE_DIMS, x, ints=integers(axes))
 
 
 def matrix_transpose(x: Operand, /) -> Tensor:
     """Swaps the last two axes."""
-    return unary(c.OP_MATRIX_TRANSPOSE, x)
+    return unary(codes.OP_MATRIX_TRANSPOSE, x)
 
 
 def broadcast_to(x: Operand, /, shape: Ints) -> Tensor:
     """Repeats x to fill the shape."""
-    return unary(c.OP_BROADCAST_TO, x, ints=integers(shape))
+    return unary(codes.OP_BROADCAST_TO, x, ints=integers(shape))
 
 
 def slice(x: Operand, /, bounds: Ints) -> Tensor:
     """A start, stop and step for each of the leading axes, as in Python. Bounds are clamped, so
     INT64_MAX and INT64_MIN stand for the ends.
     """
-    return unary(c.OP_SLICE, x, ints=integers(bounds))
+    return unary(codes.OP_SLICE, x, ints=integers(bounds))
 
 
 def flip(x: Operand, /, axis: Ints | None = None) -> Tensor:
     """Reverses these axes, or all if none is given. `axis` is one axis, several, or None for
     all.
     """
-    return over_axes(c.OP_FLIP, x, axis)
+    return over_axes(codes.OP_FLIP, x, axis)
 
 
 def pad(x: Operand, /, widths: Ints, value: float = 0.0) -> Tensor:
     """A width before and one after for each of the leading axes."""
-    return unary(c.OP_PAD, x, ints=integers(widths), floats=(value,))
+    return unary(codes.OP_PAD, x, ints=integers(widths), floats=(value,))
 
 
 def concat(xs: Sequence[Operand], /, axis: int = 0) -> Tensor:
     """Joins along an axis."""
-    results = apply(c.OP_CONCAT, tuple(xs), ints=(axis,))
+    results = apply(codes.OP_CONCAT, tuple(xs), ints=(axis,))
     return results[0]
 
 
 def split(x: Operand, /, axis: int, sizes: Ints) -> tuple[Tensor, ...]:
     """Cuts along an axis, into one result for each size."""
-    return apply(c.OP_SPLIT, (x,), ints=(axis, *integers(sizes)), count=len(integers(sizes)))
+    return apply(codes.OP_SPLIT, (x,), ints=(axis, *integers(sizes)), count=len(integers(sizes)))
 
 
 def stack(xs: Sequence[Operand], /, axis: int = 0) -> Tensor:
     """Joins along a new axis."""
-    results = apply(c.OP_STACK, tuple(xs), ints=(axis,))
+    results = apply(codes.OP_STACK, tuple(xs), ints=(axis,))
     return results[0]
 
 
 def unstack(x: Operand, /, axis: int = 0) -> tuple[Tensor, ...]:
     """One result for each index on the axis, of which there may be up to 2^20."""
-    return apply(c.OP_UNSTACK, (x,), ints=(axis,), count=extent(x, axis))
+    return apply(codes.OP_UNSTACK, (x,), ints=(axis,), count=extent(x, axis))
 
 
 def take(x: Operand, indices: Operand, /, axis: int = 0) -> Tensor:
     """Replaces the axis by the slices at the indices, which may have any shape. A negative index
     counts from the end.
     """
-    results = apply(c.OP_TAKE, (x, indices), ints=(axis,), apart=1)
+    results = apply(codes.OP_TAKE, (x, indices), ints=(axis,), apart=1)
     return results[0]
 
 
 def take_along_axis(x: Operand, indices: Operand, /, axis: int = -1) -> Tensor:
     """One element along the axis for each index. The other axes broadcast."""
-    results = apply(c.OP_TAKE_ALONG_AXIS, (x, indices), ints=(axis,), apart=1)
+    results = apply(codes.OP_TAKE_ALONG_AXIS, (x, indices), ints=(axis,), apart=1)
     return results[0]
 
 
@@ -774,31 +741,31 @@ def scatter_add(x: Operand, indices: Operand, updates: Operand, /, axis: int = 0
     """x with the updates added where take would read them, in order. They broadcast to take's
     result.
     """
-    results = apply(c.OP_SCATTER_ADD, (x, indices, updates), ints=(axis,), apart=1)
+    results = apply(codes.OP_SCATTER_ADD, (x, indices, updates), ints=(axis,), apart=1)
     return results[0]
 
 
 def embedding(ids: Operand, weight: Operand, /) -> Tensor:
     """The row of weight for each id, which may not be negative."""
-    results = apply(c.OP_EMBEDDING, (ids, weight), apart=0)
+    results = apply(codes.OP_EMBEDDING, (ids, weight), apart=0)
     return results[0]
 
 
 def sort(x: Operand, /, axis: int = -1, descending: bool = False) -> Tensor:
     """Sorts along the axis. NaN counts as the largest."""
-    return unary(c.OP_SORT, x, ints=(axis, bool(descending)))
+    return unary(codes.OP_SORT, x, ints=(axis, bool(descending)))
 
 
 def argsort(x: Operand, /, axis: int = -1, descending: bool = False) -> Tensor:
     """The int64 indices that sort it. Equal elements keep their order."""
-    return unary(c.OP_ARGSORT, x, ints=(axis, bool(descending)))
+    return unary(codes.OP_ARGSORT, x, ints=(axis, bool(descending)))
 
 
 def top_k(x: Operand, /, k: int, axis: int = -1, largest: bool = True) -> tuple[Tensor, Tensor]:
     """The k largest or smallest along the axis, in order, as argsort ranks them. Returns
     (values, indices).
     """
-    results = apply(c.OP_TOP_K, (x,), ints=(k, axis, bool(largest)), count=2)
+    results = apply(codes.OP_TOP_K, (x,), ints=(k, axis, bool(largest)), count=2)
     return results[0], results[1]
 
 
@@ -806,12 +773,12 @@ def matmul(a: Operand, b: Operand, /) -> Tensor:
     """Matrix products on the last two axes; the others broadcast. A vector is a row on the left
     and a column on the right.
     """
-    return binary(c.OP_MATMUL, a, b)
+    return binary(codes.OP_MATMUL, a, b)
 
 
 def linear(x: Operand, weight: Operand, /, bias: Operand | None = None) -> Tensor:
     """`x weight^T + bias`, for a weight of [outputs, inputs]."""
-    results = apply(c.OP_LINEAR, (x, weight, bias))
+    results = apply(codes.OP_LINEAR, (x, weight, bias))
     return results[0]
 
 
@@ -825,11 +792,11 @@ def gemm(
     op_a: int = 0,
     op_b: int = 0,
 ) -> Tensor:
-    """`alpha op(a) op(b) + beta c`. op is 0 for the matrix, 1 for its transpose, 2 for its
-    conjugate transpose or 3 for its conjugate. A factor that is left out is 1, and a beta of
-    0 hides NaN in c.
+    """`alpha op(a) op(b) + beta c`. A factor that is left out is 1, and a beta of 0 hides NaN in
+    c. op is 0 for the matrix, 1 for its transpose, 2 for its conjugate transpose or 3 for its
+    conjugate.
     """
-    results = apply(c.OP_GEMM, (a, b, c, alpha, beta), ints=(op_a, op_b))
+    results = apply(codes.OP_GEMM, (a, b, c, alpha, beta), ints=(op_a, op_b))
     return results[0]
 
 
@@ -843,7 +810,7 @@ def gemv(
     op_a: int = 0,
 ) -> Tensor:
     """`alpha op(a) x + beta y` for vectors on the last axis, as in gemm."""
-    results = apply(c.OP_GEMV, (a, x, y, alpha, beta), ints=(op_a,))
+    results = apply(codes.OP_GEMV, (a, x, y, alpha, beta), ints=(op_a,))
     return results[0]
 
 
@@ -857,30 +824,30 @@ def geam(
     op_b: int = 0,
 ) -> Tensor:
     """`alpha op(a) + beta op(b)`, as in gemm."""
-    results = apply(c.OP_GEAM, (a, b, alpha, beta), ints=(op_a, op_b))
+    results = apply(codes.OP_GEAM, (a, b, alpha, beta), ints=(op_a, op_b))
     return results[0]
 
 
 def dot(a: Operand, b: Operand, /, conjugate: bool = False) -> Tensor:
     """The sum of `a * b`, or of `conj(a) * b`, along the last axis."""
-    results = apply(c.OP_DOT, (a, b), ints=(bool(conjugate),))
+    results = apply(codes.OP_DOT, (a, b), ints=(bool(conjugate),))
     return results[0]
 
 
 def axpy(alpha: Operand, x: Operand, y: Operand, /) -> Tensor:
     """`alpha * x + y`."""
-    results = apply(c.OP_AXPY, (alpha, x, y))
+    results = apply(codes.OP_AXPY, (alpha, x, y))
     return results[0]
 
 
 def scal(alpha: Operand, x: Operand, /) -> Tensor:
     """`alpha * x`."""
-    return binary(c.OP_SCAL, alpha, x)
+    return binary(codes.OP_SCAL, alpha, x)
 
 
 def nrm2(x: Operand, /) -> Tensor:
     """The Euclidean length along the last axis, without overflow or underflow."""
-    return unary(c.OP_NRM2, x)
+    return unary(codes.OP_NRM2, x)
 
 
 def trsm(
@@ -896,7 +863,7 @@ def trsm(
     """Solves `op(a) x = alpha b`, or on the right `x op(a) = alpha b`. It reads only a's lower
     or upper triangle, and with unit takes the diagonal to be ones.
     """
-    results = apply(c.OP_TRSM, (a, b, alpha), ints=(bool(right), bool(upper), op_a, bool(unit)))
+    results = apply(codes.OP_TRSM, (a, b, alpha), ints=(bool(right), bool(upper), op_a, bool(unit)))
     return results[0]
 
 
@@ -904,13 +871,13 @@ def lu_factor(a: Operand, /) -> tuple[Tensor, Tensor]:
     """LU with partial pivoting: U, with L below the diagonal. Row i was exchanged with row
     `pivots[i]`, in turn from 0. Returns (lu, pivots).
     """
-    results = apply(c.OP_LU_FACTOR, (a,), count=2)
+    results = apply(codes.OP_LU_FACTOR, (a,), count=2)
     return results[0], results[1]
 
 
 def lu(a: Operand, /) -> tuple[Tensor, Tensor, Tensor]:
-    """The same, as three matrices whose product is a. Returns (p, l, u)."""
-    results = apply(c.OP_LU, (a,), count=3)
+    """Pivoted LU as three matrices whose product is a. Returns (p, l, u)."""
+    results = apply(codes.OP_LU, (a,), count=3)
     return results[0], results[1], results[2]
 
 
@@ -918,123 +885,123 @@ def cholesky(a: Operand, /, upper: bool = False) -> Tensor:
     """The L of `a = L L^H`, or with upper its conjugate transpose. It reads only that triangle
     of a.
     """
-    return unary(c.OP_CHOLESKY, a, ints=(bool(upper),))
+    return unary(codes.OP_CHOLESKY, a, ints=(bool(upper),))
 
 
 def qr(a: Operand, /, complete: bool = False) -> tuple[Tensor, Tensor]:
     """Orthonormal columns times an upper triangle. With complete, q is square. Returns (q, r)."""
-    results = apply(c.OP_QR, (a,), ints=(bool(complete),), count=2)
+    results = apply(codes.OP_QR, (a,), ints=(bool(complete),), count=2)
     return results[0], results[1]
 
 
 def qr_triangle(a: Operand, /) -> Tensor:
     """The r of qr alone."""
-    return unary(c.OP_QR_TRIANGLE, a)
+    return unary(codes.OP_QR_TRIANGLE, a)
 
 
 def svd(a: Operand, /, full: bool = False) -> tuple[Tensor, Tensor, Tensor]:
     """`a = u diag(s) vh`, with s descending. With full, u and vh are square. Returns (u, s, vh)."""
-    results = apply(c.OP_SVD, (a,), ints=(bool(full),), count=3)
+    results = apply(codes.OP_SVD, (a,), ints=(bool(full),), count=3)
     return results[0], results[1], results[2]
 
 
 def svdvals(a: Operand, /) -> Tensor:
     """The singular values alone."""
-    return unary(c.OP_SVDVALS, a)
+    return unary(codes.OP_SVDVALS, a)
 
 
 def eigh(a: Operand, /, upper: bool = False) -> tuple[Tensor, Tensor]:
     """The ascending eigenvalues of a symmetric or Hermitian matrix, and a column for each. It
     reads only one triangle. Returns (values, vectors).
     """
-    results = apply(c.OP_EIGH, (a,), ints=(bool(upper),), count=2)
+    results = apply(codes.OP_EIGH, (a,), ints=(bool(upper),), count=2)
     return results[0], results[1]
 
 
 def eigvalsh(a: Operand, /, upper: bool = False) -> Tensor:
-    """Those eigenvalues alone."""
-    return unary(c.OP_EIGVALSH, a, ints=(bool(upper),))
+    """The eigenvalues of eigh alone."""
+    return unary(codes.OP_EIGVALSH, a, ints=(bool(upper),))
 
 
 def eig(a: Operand, /) -> tuple[Tensor, Tensor]:
     """The complex eigenvalues of any square matrix, by ascending real part, and a column of
     length 1 for each. Returns (values, vectors).
     """
-    results = apply(c.OP_EIG, (a,), count=2)
+    results = apply(codes.OP_EIG, (a,), count=2)
     return results[0], results[1]
 
 
 def eigvals(a: Operand, /) -> Tensor:
-    """Those eigenvalues alone."""
-    return unary(c.OP_EIGVALS, a)
+    """The eigenvalues of eig alone."""
+    return unary(codes.OP_EIGVALS, a)
 
 
 def solve(a: Operand, b: Operand, /) -> Tensor:
     """The x of `a x = b`, for a square a. b is one vector, or else matrices."""
-    return binary(c.OP_SOLVE, a, b)
+    return binary(codes.OP_SOLVE, a, b)
 
 
 def lu_solve(lu: Operand, pivots: Operand, b: Operand, /, op_a: int = 0) -> Tensor:
     """Solves `op(a) x = b` with the results of lu_factor."""
-    results = apply(c.OP_LU_SOLVE, (lu, pivots, b), ints=(op_a,))
+    results = apply(codes.OP_LU_SOLVE, (lu, pivots, b), ints=(op_a,))
     return results[0]
 
 
 def cholesky_solve(factor: Operand, b: Operand, /, upper: bool = False) -> Tensor:
     """Solves `a x = b` with the result of cholesky."""
-    results = apply(c.OP_CHOLESKY_SOLVE, (factor, b), ints=(bool(upper),))
+    results = apply(codes.OP_CHOLESKY_SOLVE, (factor, b), ints=(bool(upper),))
     return results[0]
 
 
 def inv(a: Operand, /) -> Tensor:
     """The inverse."""
-    return unary(c.OP_INV, a)
+    return unary(codes.OP_INV, a)
 
 
 def pinv(a: Operand, /, rtol: float = -1.0) -> Tensor:
     """The pseudo-inverse. Singular values up to rtol times the largest count as 0; a negative
     rtol means epsilon times the longer side.
     """
-    return unary(c.OP_PINV, a, floats=(rtol,))
+    return unary(codes.OP_PINV, a, floats=(rtol,))
 
 
 def lstsq(a: Operand, b: Operand, /, rtol: float = -1.0) -> tuple[Tensor, Tensor, Tensor, Tensor]:
     """The shortest x that minimises the length of `a x - b`; the square of that length; and a's
     rank and singular values. rtol is as in pinv. Returns (x, residuals, rank, s).
     """
-    results = apply(c.OP_LSTSQ, (a, b), floats=(rtol,), count=4)
+    results = apply(codes.OP_LSTSQ, (a, b), floats=(rtol,), count=4)
     return results[0], results[1], results[2], results[3]
 
 
 def det(a: Operand, /) -> Tensor:
     """The determinant."""
-    return unary(c.OP_DET, a)
+    return unary(codes.OP_DET, a)
 
 
 def slogdet(a: Operand, /) -> tuple[Tensor, Tensor]:
     """The determinant's sign, and the logarithm of its magnitude. Returns (sign, logabsdet)."""
-    results = apply(c.OP_SLOGDET, (a,), count=2)
+    results = apply(codes.OP_SLOGDET, (a,), count=2)
     return results[0], results[1]
 
 
 def matrix_rank(a: Operand, /, rtol: float = -1.0, atol: float = 0.0) -> Tensor:
     """How many singular values are above both atol and rtol times the largest, as in pinv."""
-    return unary(c.OP_MATRIX_RANK, a, floats=(rtol, atol))
+    return unary(codes.OP_MATRIX_RANK, a, floats=(rtol, atol))
 
 
 def cond(a: Operand, /, nuclear: bool = False, order: float = 2.0) -> Tensor:
     """The condition number in one of matrix_norm's norms; infinity if a is singular."""
-    return unary(c.OP_COND, a, ints=(bool(nuclear),), floats=(order,))
+    return unary(codes.OP_COND, a, ints=(bool(nuclear),), floats=(order,))
 
 
 def diagonal(x: Operand, /, k: int = 0) -> Tensor:
     """Diagonal k of each matrix."""
-    return unary(c.OP_DIAGONAL, x, ints=(k,))
+    return unary(codes.OP_DIAGONAL, x, ints=(k,))
 
 
 def trace(x: Operand, /, k: int = 0) -> Tensor:
-    """The sum of that diagonal."""
-    return unary(c.OP_TRACE, x, ints=(k,))
+    """The sum of diagonal k of each matrix."""
+    return unary(codes.OP_TRACE, x, ints=(k,))
 
 
 def vector_norm(
@@ -1048,15 +1015,15 @@ def vector_norm(
     """`sum(abs(x)^order)^(1/order)` over the axes, or over all if none is given, without
     overflow. Order 0 counts the non-zeros. `axis` is one axis, several, or None for all.
     """
-    return over_axes(c.OP_VECTOR_NORM, x, axis, bool(keepdims), order)
+    return over_axes(codes.OP_VECTOR_NORM, x, axis, bool(keepdims), order)
 
 
 def matrix_norm(a: Operand, /, nuclear: bool = False, order: float = 0.0) -> Tensor:
-    """Order 0 is Frobenius's norm. 1, infinity and 2 are the largest column sum, row sum and
-    singular value, and their negatives the smallest. nuclear sums the singular values
-    instead.
+    """A norm of each matrix. Order 0 is Frobenius's. 1, infinity and 2 are the largest column
+    sum, row sum and singular value, and their negatives the smallest. nuclear sums the
+    singular values instead.
     """
-    return unary(c.OP_MATRIX_NORM, a, ints=(bool(nuclear),), floats=(order,))
+    return unary(codes.OP_MATRIX_NORM, a, ints=(bool(nuclear),), floats=(order,))
 
 
 def conv1d(
@@ -1070,7 +1037,7 @@ def conv1d(
     groups: int = 1,
 ) -> Tensor:
     """Cross-correlates x [batch, inputs, length] with weight [outputs, inputs / groups, kernel]."""
-    results = apply(c.OP_CONV1D, (x, weight, bias), ints=(stride, padding, dilation, groups))
+    results = apply(codes.OP_CONV1D, (x, weight, bias), ints=(stride, padding, dilation, groups))
     return results[0]
 
 
@@ -1088,7 +1055,7 @@ def conv2d(
     kernel height, kernel width].
     """
     results = apply(
-        c.OP_CONV2D,
+        codes.OP_CONV2D,
         (x, weight, bias),
         ints=(*pair(stride), *pair(padding), *pair(dilation), groups),
     )
@@ -1099,22 +1066,22 @@ def max_pool1d(x: Operand, /, kernel: int, stride: int = 0, padding: int = 0) ->
     """The maximum of each window along the last axis. A stride of 0 means the kernel's size;
     padding is at most half of that.
     """
-    return unary(c.OP_MAX_POOL1D, x, ints=(kernel, stride, padding))
+    return unary(codes.OP_MAX_POOL1D, x, ints=(kernel, stride, padding))
 
 
 def max_pool2d(x: Operand, /, kernel: Pair, stride: Pair = 0, padding: Pair = 0) -> Tensor:
     """As max_pool1d, over the last two axes."""
-    return unary(c.OP_MAX_POOL2D, x, ints=(*pair(kernel), *pair(stride), *pair(padding)))
+    return unary(codes.OP_MAX_POOL2D, x, ints=(*pair(kernel), *pair(stride), *pair(padding)))
 
 
 def avg_pool1d(x: Operand, /, kernel: int, stride: int = 0, padding: int = 0) -> Tensor:
     """The mean of each window, with padding counted as zeros."""
-    return unary(c.OP_AVG_POOL1D, x, ints=(kernel, stride, padding))
+    return unary(codes.OP_AVG_POOL1D, x, ints=(kernel, stride, padding))
 
 
 def avg_pool2d(x: Operand, /, kernel: Pair, stride: Pair = 0, padding: Pair = 0) -> Tensor:
     """As avg_pool1d, over the last two axes."""
-    return unary(c.OP_AVG_POOL2D, x, ints=(*pair(kernel), *pair(stride), *pair(padding)))
+    return unary(codes.OP_AVG_POOL2D, x, ints=(*pair(kernel), *pair(stride), *pair(padding)))
 
 
 def batch_norm(
@@ -1129,7 +1096,7 @@ def batch_norm(
     """Normalises each channel (axis 1) by the given mean and var, or else by its own mean and
     biased variance, and returns those that it used. Returns (y, mean, var).
     """
-    results = apply(c.OP_BATCH_NORM, (x, weight, bias, mean, var), floats=(eps,), count=3)
+    results = apply(codes.OP_BATCH_NORM, (x, weight, bias, mean, var), floats=(eps,), count=3)
     return results[0], results[1], results[2]
 
 
@@ -1141,69 +1108,69 @@ def layer_norm(
     eps: float = 1e-05,
 ) -> Tensor:
     """Normalises along the last axis by its mean and biased variance."""
-    results = apply(c.OP_LAYER_NORM, (x, weight, bias), floats=(eps,))
+    results = apply(codes.OP_LAYER_NORM, (x, weight, bias), floats=(eps,))
     return results[0]
 
 
 def rms_norm(x: Operand, /, weight: Operand | None = None, eps: float = 1e-06) -> Tensor:
     """`x / sqrt(mean(x^2) + eps) * weight` along the last axis."""
-    results = apply(c.OP_RMS_NORM, (x, weight), floats=(eps,))
+    results = apply(codes.OP_RMS_NORM, (x, weight), floats=(eps,))
     return results[0]
 
 
 def relu(x: Operand, /) -> Tensor:
     """`max(x, 0)`."""
-    return unary(c.OP_RELU, x)
+    return unary(codes.OP_RELU, x)
 
 
 def leaky_relu(x: Operand, /, slope: float = 0.01) -> Tensor:
     """x if it is positive, else `slope * x`."""
-    return unary(c.OP_LEAKY_RELU, x, floats=(slope,))
+    return unary(codes.OP_LEAKY_RELU, x, floats=(slope,))
 
 
 def elu(x: Operand, /, alpha: float = 1.0) -> Tensor:
     """x if it is positive, else `alpha * expm1(x)`."""
-    return unary(c.OP_ELU, x, floats=(alpha,))
+    return unary(codes.OP_ELU, x, floats=(alpha,))
 
 
 def selu(x: Operand, /) -> Tensor:
     """ELU, scaled to keep a unit variance."""
-    return unary(c.OP_SELU, x)
+    return unary(codes.OP_SELU, x)
 
 
 def silu(x: Operand, /) -> Tensor:
     """`x * sigmoid(x)`."""
-    return unary(c.OP_SILU, x)
+    return unary(codes.OP_SILU, x)
 
 
 def softplus(x: Operand, /) -> Tensor:
     """`log(1 + exp(x))`."""
-    return unary(c.OP_SOFTPLUS, x)
+    return unary(codes.OP_SOFTPLUS, x)
 
 
 def gelu(x: Operand, /) -> Tensor:
     """x times the standard normal distribution function."""
-    return unary(c.OP_GELU, x)
+    return unary(codes.OP_GELU, x)
 
 
 def gelu_tanh(x: Operand, /) -> Tensor:
     """GELU's approximation by tanh."""
-    return unary(c.OP_GELU_TANH, x)
+    return unary(codes.OP_GELU_TANH, x)
 
 
 def sigmoid(x: Operand, /) -> Tensor:
     """`1 / (1 + exp(-x))`."""
-    return unary(c.OP_SIGMOID, x)
+    return unary(codes.OP_SIGMOID, x)
 
 
 def softmax(x: Operand, /, axis: int = -1) -> Tensor:
     """`exp(x)` over its sum along the axis."""
-    return unary(c.OP_SOFTMAX, x, ints=(axis,))
+    return unary(codes.OP_SOFTMAX, x, ints=(axis,))
 
 
 def log_softmax(x: Operand, /, axis: int = -1) -> Tensor:
     """The logarithm of softmax, without underflow."""
-    return unary(c.OP_LOG_SOFTMAX, x, ints=(axis,))
+    return unary(codes.OP_LOG_SOFTMAX, x, ints=(axis,))
 
 
 def attention(
@@ -1221,7 +1188,7 @@ def attention(
     after the query's own position. A query that may look nowhere gives zeros.
     """
     results = apply(
-        c.OP_ATTENTION,
+        codes.OP_ATTENTION,
         (query, key, value, mask),
         ints=(bool(causal),),
         floats=(scale, dropout),
@@ -1233,7 +1200,7 @@ def attention(
 def mse_loss(prediction: Operand, target: Operand, /, reduction: Reduction = "mean") -> Tensor:
     """The squared errors of tensors of one shape. `reduction` is "mean", "sum" or "none"."""
     results = apply(
-        c.OP_MSE_LOSS,
+        codes.OP_MSE_LOSS,
         (prediction, target),
         ints=(reduction_number(reduction),),
         apart=1,
@@ -1246,7 +1213,7 @@ def l1_loss(prediction: Operand, target: Operand, /, reduction: Reduction = "mea
     "mean", "sum" or "none".
     """
     results = apply(
-        c.OP_L1_LOSS,
+        codes.OP_L1_LOSS,
         (prediction, target),
         ints=(reduction_number(reduction),),
         apart=1,
@@ -1259,7 +1226,7 @@ def cross_entropy(logits: Operand, target: Operand, /, reduction: Reduction = "m
     classes, or probabilities in the logits' shape. `reduction` is "mean", "sum" or "none".
     """
     results = apply(
-        c.OP_CROSS_ENTROPY,
+        codes.OP_CROSS_ENTROPY,
         (logits, target),
         ints=(reduction_number(reduction),),
         apart=1,
@@ -1270,7 +1237,7 @@ def cross_entropy(logits: Operand, target: Operand, /, reduction: Reduction = "m
 def bce_with_logits(logits: Operand, target: Operand, /, reduction: Reduction = "mean") -> Tensor:
     """The binary cross-entropy of `sigmoid(logits)`. `reduction` is "mean", "sum" or "none"."""
     results = apply(
-        c.OP_BCE_WITH_LOGITS,
+        codes.OP_BCE_WITH_LOGITS,
         (logits, target),
         ints=(reduction_number(reduction),),
         apart=1,
@@ -1288,7 +1255,7 @@ def random_uniform(
 ) -> Tensor:
     """Uniform on (low, high], from the executor's generator."""
     results = apply(
-        c.OP_RANDOM_UNIFORM,
+        codes.OP_RANDOM_UNIFORM,
         (),
         ints=(dtype_number(dtype), *integers(shape)),
         floats=(low, high),
@@ -1307,7 +1274,7 @@ def random_normal(
 ) -> Tensor:
     """Normally distributed, from the executor's generator."""
     results = apply(
-        c.OP_RANDOM_NORMAL,
+        codes.OP_RANDOM_NORMAL,
         (),
         ints=(dtype_number(dtype), *integers(shape)),
         floats=(mean, std),
@@ -1318,10 +1285,10 @@ def random_normal(
 
 def random_permutation(count: int, *, device: Executor | None = None) -> Tensor:
     """The int64 numbers from 0 to count - 1, in a random order."""
-    results = apply(c.OP_RANDOM_PERMUTATION, (), ints=(count,), device=device)
+    results = apply(codes.OP_RANDOM_PERMUTATION, (), ints=(count,), device=device)
     return results[0]
 
 
 def dropout(x: Operand, /, rate: float = 0.5) -> Tensor:
     """Zeroes each element with that probability, and divides the rest by `1 - rate`."""
-    return unary(c.OP_DROPOUT, x, floats=(rate,))
+    return unary(codes.OP_DROPOUT, x, floats=(rate,))

@@ -14,7 +14,7 @@ from . import _constants as c
 from . import _native, ops
 from ._archive import Path
 from ._attributes import DTypeLike
-from ._creation import _is_python_data, asarray
+from ._creation import asarray, is_python_data
 from ._dtype import DType
 from ._errors import error
 from ._executor import Executor, chosen, current, eagerly
@@ -71,7 +71,7 @@ def _tensor(data: Any, executor: Executor, like: DType | None = None) -> Tensor:
     """Python's floats keep their double precision, unless `like` is single."""
     if isinstance(data, Tensor):
         return data
-    if _is_python_data(data) and (array := np.asarray(data)).dtype.kind in "fc":
+    if is_python_data(data) and (array := np.asarray(data)).dtype.kind in "fc":
         is_single = like is not None and like.name in ("float32", "complex64")
         data = data if is_single else array
     return asarray(data, device=executor)

@@ -63,6 +63,16 @@ CALLS = [
     "xp.tril(x, k=1)",
     "xp.vecdot(x, y)",
     "xp.vecdot(x * 1j, x, axis=-2)",
+    "xp.vecdot(xp.arange(3), xp.arange(3))",
+    "xp.vdot(x * 1j, x)",
+    "xp.dot(x, y)",
+    "xp.dot(x, xp.matrix_transpose(x))",
+    "xp.dot(y[0], x)",
+    "xp.outer(x, y)",
+    "xp.trace(x)",
+    "xp.trace(x, 1, 2, 1, xp.float64)",
+    "xp.diagonal(x, -1, axis1=2, axis2=0)",
+    "xp.clip(y, xp.zeros(4, dtype=xp.float64), 0.1) == 0.1",
     "xp.tensordot(x, x.T, axes=1)",
     "xp.tensordot(x, x, axes=([0, 2], [0, 2]))",
     "xp.tensordot(y, y, axes=0)",
@@ -112,12 +122,16 @@ def test_every_op_has_a_documented_function_that_reaches_it():
         "shape": (2, 2),
         "bounds": (0, 1, 1),
         "widths": (1, 1),
+        "pivots": [0, 1],
+        "factor": cs.eye(2),
+        "lu": cs.eye(2),
     }
     for op in json.loads(cs._native.describe_ops()):
         name = op["name"]
         function = getattr(cs.ops, name)
         rank = {"conv1d": 3, "conv2d": 4}.get(name, 2)
         x = cs.ones((2,) * rank, cs.int32 if name.startswith("bitwise") else cs.float32)
+        x = cs.eye(2) if name in ("solve", "inv", "cholesky") else x
         tensors = {operand["name"] for operand in op["inputs"]}
         arguments = [
             special.get(parameter.name, x if parameter.name in tensors else 1)
@@ -127,7 +141,8 @@ def test_every_op_has_a_documented_function_that_reaches_it():
         result = function(*arguments)
         is_several = len(op["results"]) > 1 or op["results"][0]["list"]
         assert all(type(part) is cs.Tensor for part in (result if is_several else [result])), name
-        assert function.__doc__ and (hasattr(cs, name) or name == "slice"), name
+        is_only_in_ops = name in ("slice", "qr_triangle", "cholesky_solve")
+        assert function.__doc__ and (is_only_in_ops or name in dir(cs) + dir(cs.linalg)), name
 
 
 ARITHMETIC = ["add", "sub", "mul", "floordiv", "mod", "pow", "and", "or", "xor", "lshift", "rshift"]

@@ -122,10 +122,9 @@ Values trsm(Graph& /*graph*/, const ValueUse& use) {
 std::vector<ArrayOp> blas() {
   return {
       {3402, "gemm", "a b c? alpha? beta? op_a:int=0 op_b:int=0",
-       "`alpha op(a) op(b) + beta c`. op is 0 for the matrix, 1 for its transpose, 2 for its "
-       "conjugate transpose or 3 for its conjugate. A factor that is left out is 1, and a beta of "
-       "0 "
-       "hides NaN in c",
+       "`alpha op(a) op(b) + beta c`. A factor that is left out is 1, and a beta of 0 hides NaN "
+       "in c. op is 0 for the matrix, 1 for its transpose, 2 for its conjugate transpose or 3 for "
+       "its conjugate",
        gemm},
       {3403, "gemv", "a x y? alpha? beta? op_a:int=0",
        "`alpha op(a) x + beta y` for vectors on the last axis, as in gemm", gemv},

@@ -127,7 +127,7 @@ std::vector<ArrayOp> factorisation() {
        "LU with partial pivoting: U, with L below the diagonal. Row i was exchanged with row "
        "`pivots[i]`, in turn from 0",
        lu_factor},
-      {3421, "lu", "a -> p l u", "The same, as three matrices whose product is a", lu},
+      {3421, "lu", "a -> p l u", "Pivoted LU as three matrices whose product is a", lu},
       {3422, "cholesky", "a upper:flag=0",
        "The L of `a = L L^H`, or with upper its conjugate transpose. It reads only that triangle "
        "of "
@@ -147,7 +147,7 @@ std::vector<ArrayOp> factorisation() {
        "The ascending eigenvalues of a symmetric or Hermitian matrix, and a column for each. It "
        "reads only one triangle",
        eigh},
-      {3428, "eigvalsh", "a upper:flag=0", "Those eigenvalues alone",
+      {3428, "eigvalsh", "a upper:flag=0", "The eigenvalues of eigh alone",
        [](Graph&, const ValueUse& use) -> Values {
          return {call("hermitian_routine", {lower_side(use)}, {0})};
        }},
@@ -155,7 +155,7 @@ std::vector<ArrayOp> factorisation() {
        "The complex eigenvalues of any square matrix, by ascending real part, and a column of "
        "length 1 for each",
        eig<true>},
-      {3430, "eigvals", "a", "Those eigenvalues alone", eig<false>},
+      {3430, "eigvals", "a", "The eigenvalues of eig alone", eig<false>},
   };
 }
 

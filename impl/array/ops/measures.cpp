@@ -188,7 +188,7 @@ std::vector<ArrayOp> measures() {
        "The condition number in one of matrix_norm's norms; infinity if a is singular",
        condition_number},
       {3464, "diagonal", "x k:int=0", "Diagonal k of each matrix", diagonal_of},
-      {3465, "trace", "x k:int=0", "The sum of that diagonal",
+      {3465, "trace", "x k:int=0", "The sum of diagonal k of each matrix",
        [](Graph&, const ValueUse& use) -> Values {
          return {sum_last(call("diagonal", use.in, use.ints))};
        }},
@@ -197,8 +197,9 @@ std::vector<ArrayOp> measures() {
        "overflow. Order 0 counts the non-zeros",
        vector_norm},
       {3467, "matrix_norm", "a nuclear:flag=0 order:float=0",
-       "Order 0 is Frobenius's norm. 1, infinity and 2 are the largest column sum, row sum and "
-       "singular value, and their negatives the smallest. nuclear sums the singular values instead",
+       "A norm of each matrix. Order 0 is Frobenius's. 1, infinity and 2 are the largest column "
+       "sum, row sum and singular value, and their negatives the smallest. nuclear sums the "
+       "singular values instead",
        [](Graph&, const ValueUse& use) -> Values {
          return {matrix_norm(as_matrices(use.in[0]), use.ints[0] != 0, use.floats[0])};
        }},

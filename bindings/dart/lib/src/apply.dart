@@ -12,33 +12,49 @@ import 'tensor.dart';
 
 /// Runs an op, or records it if a tape is recording. Each input is a tensor, a
 /// number, or null if it is left out.
+///
+/// A number takes the dtype of the widest tensor. An op that [widensIntegers]
+/// computes on them in float64, so a number beside them keeps its precision.
 List<Tensor> applyOp(
   Op op,
   List<Object?> inputs,
   List<int> ints,
   List<double> floats, {
   int results = 1,
+  bool widensIntegers = false,
   Executor? executor,
 }) {
   Tensor? beside;
   for (final input in inputs) {
-    // A condition or a mask says nothing about a number's dtype.
-    if (input is Tensor && (beside == null || beside.dtype == DType.bool)) {
+    if (input is Tensor && (beside == null || _width(input) > _width(beside))) {
       beside = input;
     }
   }
   final owner = executor ?? beside?.executor ?? Executor.current;
   final literals = <int>[];
   int literal(Object number) {
-    final (data, dtype) = packed([number]);
+    final isExact = widensIntegers && _width(beside!) < _floatingWidth;
+    final (data, dtype) = packed([
+      isExact && number is int ? number.toDouble() : number,
+    ]);
     final handle = callForInt(
-      (frame, out) => c.capstanTensorLiteral(
-        owner.handle,
-        beside?.handle ?? 0,
-        dtype.code,
-        frame.bytes(data),
-        out,
-      ),
+      (frame, out) => isExact
+          ? c.capstanTensorCreate(
+              owner.handle,
+              dtype.code,
+              nullptr,
+              0,
+              frame.bytes(data),
+              data.lengthInBytes,
+              out,
+            )
+          : c.capstanTensorLiteral(
+              owner.handle,
+              beside?.handle ?? 0,
+              dtype.code,
+              frame.bytes(data),
+              out,
+            ),
     );
     literals.add(handle);
     return handle;
@@ -73,6 +89,18 @@ List<Tensor> applyOp(
     literals.forEach(freeHandle);
   }
 }
+
+const _floatingWidth = 4;
+
+int _width(Tensor tensor) => switch (tensor.dtype) {
+  DType.bool => 0,
+  DType.uint8 => 1,
+  DType.int32 => 2,
+  DType.int64 => 3,
+  DType.float16 || DType.bfloat16 => _floatingWidth,
+  DType.float32 || DType.complex64 => _floatingWidth + 1,
+  DType.float64 || DType.complex128 => _floatingWidth + 2,
+};
 
 /// The handle of an input. The library would call either mistake only an
 /// invalid handle.

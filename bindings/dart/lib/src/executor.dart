@@ -8,6 +8,7 @@ import 'generated/enums.dart';
 import 'library.dart';
 import 'resource.dart';
 import 'tape.dart';
+import 'tensor.dart';
 
 /// Runs ops on one back end, and owns tensors, layers and the like. Disposing
 /// it disposes them all.
@@ -17,13 +18,16 @@ final class Executor extends Resource {
   ///
   /// [device] is a place in that back end's list. [threads] defaults to one a
   /// core, and [memoryLimit] bounds [bytesInUse]. [queue] is a `cudaStream_t`
-  /// or an in-order `cl_command_queue` of your own.
+  /// or an in-order `cl_command_queue` of your own. [providers] lists the only
+  /// libraries that may do linear algebra, as `eigen`, or those that may not,
+  /// as `-lapack`.
   Executor({
     String? backend,
     int device = 0,
     int? threads,
     int? memoryLimit,
     Pointer<Void>? queue,
+    List<String>? providers,
   }) : super(
          bytes: _typicalBytes,
          callForInt((frame, out) {
@@ -36,7 +40,8 @@ final class Executor extends Resource {
              ..debug = 0
              ..memoryLimit = memoryLimit ?? 0
              ..backend = frame.string(backend)
-             ..queue = queue ?? nullptr;
+             ..queue = queue ?? nullptr
+             ..providers = frame.string(providers?.join(','));
            return c.capstanExecutorCreate(options, out);
          }),
        );
@@ -67,6 +72,18 @@ final class Executor extends Resource {
   /// One line, such as `backend=cpu target=avx2 threads=4`.
   String describe() =>
       callForString((_, out) => c.capstanDescribeExecutor(handle, out));
+
+  /// Which provider would do the main work of [op] on [inputs]: `capstan`,
+  /// `eigen`, `lapack` or this executor's back end. It runs nothing.
+  String providerOf(Op op, List<Tensor?> inputs) => callForString(
+    (frame, out) => c.capstanDescribeProvider(
+      handle,
+      op.code,
+      frame.handles(inputs),
+      inputs.length,
+      out,
+    ),
+  );
 
   /// Restarts its random numbers, from which new layers draw their weights too.
   void seed(int seed) => check(c.capstanSetSeed(handle, seed));

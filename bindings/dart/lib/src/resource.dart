@@ -2,6 +2,7 @@ import 'dart:async';
 import 'dart:ffi';
 
 import 'finalizer.dart';
+import 'generated/records.dart';
 
 /// An object in the native library.
 ///
@@ -62,8 +63,8 @@ void leaveAllScopes(Resource resource) => resource._scope = null;
 
 /// Runs [body], then disposes every [Resource] that it made.
 ///
-/// Those that it returns are spared, whether alone or in lists, sets or maps.
-/// For any other, as in a record or a field, call [Resource.escape].
+/// Those that it returns are spared, whether alone or in lists, sets, maps or
+/// an op's record. For any other, as in a field, call [Resource.escape].
 T scope<T>(T Function() body) {
   final opened = _Scope();
   try {
@@ -124,6 +125,8 @@ final class _Scope {
         items.forEach(spare);
       case final Map<Object?, Object?> map:
         map.values.forEach(spare);
+      case final Record record:
+        fieldsOfResults(record).forEach(spare);
     }
     return result;
   }

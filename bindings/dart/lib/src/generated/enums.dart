@@ -210,17 +210,56 @@ enum MarketSymmetry {
 
 /// What a loss does with its elements.
 enum Reduction {
+  /// Keeps each.
   none(0),
   mean(1),
   sum(2);
 
   const Reduction(this.code);
 
-  /// The member that has this number in the C API.
-  factory Reduction.fromCode(int code) => values.firstWhere((it) => it.code == code);
-
-  /// Its number in the C API.
+  /// As the C API takes it.
   final int code;
+}
+
+/// How a matrix enters a product or a system: the op(a) of BLAS.
+enum MatrixOp {
+  /// As it is.
+  none(0),
+  transpose(1),
+  /// Its conjugate transpose.
+  adjoint(2),
+  conjugate(3);
+
+  const MatrixOp(this.code);
+
+  /// As the C API takes it.
+  final int code;
+}
+
+/// A way to measure a matrix.
+enum MatrixNorm {
+  /// The Euclidean length of all its elements.
+  frobenius(0, 0),
+  /// The sum of its singular values.
+  nuclear(1, 0),
+  /// The largest sum of a column's magnitudes.
+  one(0, 1),
+  /// The largest singular value.
+  two(0, 2),
+  /// The largest sum of a row's magnitudes.
+  infinity(0, double.infinity),
+  /// The smallest sum of a column's magnitudes.
+  minusOne(0, -1),
+  /// The smallest singular value.
+  minusTwo(0, -2),
+  /// The smallest sum of a row's magnitudes.
+  minusInfinity(0, -double.infinity);
+
+  const MatrixNorm(this.flag, this.order);
+
+  /// As the C API takes it.
+  final int flag;
+  final double order;
 }
 
 /// The ops, each of which has a function of the same name.

@@ -288,28 +288,6 @@ final class OpLayer extends Layer {
   OpLayer.argsort({int axis = -1, bool descending = false, Executor? executor})
       : super.op(Op.argsort, [axis, descending ? 1 : 0], const [], executor);
 
-  /// The Euclidean length along the last axis, without overflow or underflow.
-  OpLayer.nrm2({Executor? executor})
-      : super.op(Op.nrm2, const [], const [], executor);
-
-  /// Diagonal k of each matrix.
-  OpLayer.diagonal({int k = 0, Executor? executor})
-      : super.op(Op.diagonal, [k], const [], executor);
-
-  /// The sum of that diagonal.
-  OpLayer.trace({int k = 0, Executor? executor})
-      : super.op(Op.trace, [k], const [], executor);
-
-  /// `sum(abs(x)^order)^(1/order)` over the axes, or over all if none is given, without overflow.
-  /// Order 0 counts the non-zeros.
-  OpLayer.vectorNorm({
-    bool keepdims = false,
-    List<int> axes = const [],
-    double order = 2.0,
-    Executor? executor,
-  })
-      : super.op(Op.vectorNorm, [keepdims ? 1 : 0, ...axes], [order], executor);
-
   /// The maximum of each window along the last axis. A stride of 0 means the kernel's size; padding
   /// is at most half of that.
   OpLayer.maxPool1d(int kernel, {int stride = 0, int padding = 0, Executor? executor})

@@ -647,52 +647,84 @@ Tensor linear(Tensor x, Tensor weight, {Tensor? bias}) {
   return applyOp(Op.linear, [x, weight, bias], const [], const []).first;
 }
 
-/// `alpha op(a) op(b) + beta c`. op is 0 for the matrix, 1 for its transpose, 2 for its conjugate
-/// transpose or 3 for its conjugate. A factor that is left out is 1, and a beta of 0 hides NaN in
-/// c.
+/// `alpha op(a) op(b) + beta c`. A factor that is left out is 1, and a beta of 0 hides NaN in c.
 ///
-/// [a] and [b] may be tensors or numbers.
+/// [alpha] and [beta] may be tensors or numbers.
 Tensor gemm(
-  Object a,
-  Object b, {
+  Tensor a,
+  Tensor b, {
   Tensor? c,
-  Tensor? alpha,
-  Tensor? beta,
-  int opA = 0,
-  int opB = 0,
+  Object? alpha,
+  Object? beta,
+  MatrixOp opA = MatrixOp.none,
+  MatrixOp opB = MatrixOp.none,
 }) {
-  return applyOp(Op.gemm, [a, b, c, alpha, beta], [opA, opB], const []).first;
+  return applyOp(
+    Op.gemm,
+    [a, b, c, alpha, beta],
+    [opA.code, opB.code],
+    const [],
+    widensIntegers: true,
+  ).first;
 }
 
 /// `alpha op(a) x + beta y` for vectors on the last axis, as in gemm.
 ///
-/// [a] may be tensors or numbers.
-Tensor gemv(Object a, Tensor x, {Tensor? y, Tensor? alpha, Tensor? beta, int opA = 0}) {
-  return applyOp(Op.gemv, [a, x, y, alpha, beta], [opA], const []).first;
+/// [alpha] and [beta] may be tensors or numbers.
+Tensor gemv(
+  Tensor a,
+  Tensor x, {
+  Tensor? y,
+  Object? alpha,
+  Object? beta,
+  MatrixOp opA = MatrixOp.none,
+}) {
+  return applyOp(
+    Op.gemv,
+    [a, x, y, alpha, beta],
+    [opA.code],
+    const [],
+    widensIntegers: true,
+  ).first;
 }
 
 /// `alpha op(a) + beta op(b)`, as in gemm.
 ///
-/// [a] and [b] may be tensors or numbers.
-Tensor geam(Object a, Object b, {Tensor? alpha, Tensor? beta, int opA = 0, int opB = 0}) {
-  return applyOp(Op.geam, [a, b, alpha, beta], [opA, opB], const []).first;
+/// [alpha] and [beta] may be tensors or numbers.
+Tensor geam(
+  Tensor a,
+  Tensor b, {
+  Object? alpha,
+  Object? beta,
+  MatrixOp opA = MatrixOp.none,
+  MatrixOp opB = MatrixOp.none,
+}) {
+  return applyOp(
+    Op.geam,
+    [a, b, alpha, beta],
+    [opA.code, opB.code],
+    const [],
+    widensIntegers: true,
+  ).first;
 }
 
 /// The sum of `a * b`, or of `conj(a) * b`, along the last axis.
-///
-/// [a] and [b] may be tensors or numbers.
-Tensor dot(Object a, Object b, {bool conjugate = false}) {
+Tensor dot(Tensor a, Tensor b, {bool conjugate = false}) {
   return applyOp(Op.dot, [a, b], [conjugate ? 1 : 0], const []).first;
 }
 
 /// `alpha * x + y`.
-Tensor axpy(Tensor alpha, Tensor x, Tensor y) {
-  return applyOp(Op.axpy, [alpha, x, y], const [], const []).first;
+///
+/// [alpha] may be a tensor or a number.
+Tensor axpy(Object alpha, Tensor x, Tensor y) {
+  return applyOp(Op.axpy, [alpha, x, y], const [], const [], widensIntegers: true).first;
 }
 
 /// `alpha * x`.
-Tensor scal(Tensor alpha, Tensor x) {
-  return applyOp(Op.scal, [alpha, x], const [], const []).first;
+///
+/// [alpha] may be a tensor or a number.
+Tensor scal(Object alpha, Tensor x) {
+  return applyOp(Op.scal, [alpha, x], const [], const [], widensIntegers: true).first;
 }
 
 /// The Euclidean length along the last axis, without overflow or underflow.
@@ -703,153 +735,120 @@ Tensor nrm2(Tensor x) {
 /// Solves `op(a) x = alpha b`, or on the right `x op(a) = alpha b`. It reads only a's lower or
 /// upper triangle, and with unit takes the diagonal to be ones.
 ///
-/// [a] and [b] may be tensors or numbers.
+/// [alpha] may be a tensor or a number.
 Tensor trsm(
-  Object a,
-  Object b, {
-  Tensor? alpha,
+  Tensor a,
+  Tensor b, {
+  Object? alpha,
   bool right = false,
   bool upper = false,
-  int opA = 0,
+  MatrixOp opA = MatrixOp.none,
   bool unit = false,
 }) {
   return applyOp(
     Op.trsm,
     [a, b, alpha],
-    [right ? 1 : 0, upper ? 1 : 0, opA, unit ? 1 : 0],
+    [right ? 1 : 0, upper ? 1 : 0, opA.code, unit ? 1 : 0],
     const [],
+    widensIntegers: true,
   ).first;
 }
 
 /// LU with partial pivoting: U, with L below the diagonal. Row i was exchanged with row
 /// `pivots[i]`, in turn from 0.
-///
-/// [a] may be tensors or numbers.
-({Tensor lu, Tensor pivots}) luFactor(Object a) {
+({Tensor lu, Tensor pivots}) luFactor(Tensor a) {
   final results = applyOp(Op.luFactor, [a], const [], const [], results: 2);
   return (lu: results[0], pivots: results[1]);
 }
 
-/// The same, as three matrices whose product is a.
-///
-/// [a] may be tensors or numbers.
-({Tensor p, Tensor l, Tensor u}) lu(Object a) {
+/// Pivoted LU as three matrices whose product is a.
+({Tensor p, Tensor l, Tensor u}) lu(Tensor a) {
   final results = applyOp(Op.lu, [a], const [], const [], results: 3);
   return (p: results[0], l: results[1], u: results[2]);
 }
 
 /// The L of `a = L L^H`, or with upper its conjugate transpose. It reads only that triangle of a.
-///
-/// [a] may be tensors or numbers.
-Tensor cholesky(Object a, {bool upper = false}) {
+Tensor cholesky(Tensor a, {bool upper = false}) {
   return applyOp(Op.cholesky, [a], [upper ? 1 : 0], const []).first;
 }
 
 /// Orthonormal columns times an upper triangle. With complete, q is square.
-///
-/// [a] may be tensors or numbers.
-({Tensor q, Tensor r}) qr(Object a, {bool complete = false}) {
+({Tensor q, Tensor r}) qr(Tensor a, {bool complete = false}) {
   final results = applyOp(Op.qr, [a], [complete ? 1 : 0], const [], results: 2);
   return (q: results[0], r: results[1]);
 }
 
 /// The r of qr alone.
-///
-/// [a] may be tensors or numbers.
-Tensor qrTriangle(Object a) {
+Tensor qrTriangle(Tensor a) {
   return applyOp(Op.qrTriangle, [a], const [], const []).first;
 }
 
 /// `a = u diag(s) vh`, with s descending. With full, u and vh are square.
-///
-/// [a] may be tensors or numbers.
-({Tensor u, Tensor s, Tensor vh}) svd(Object a, {bool full = false}) {
+({Tensor u, Tensor s, Tensor vh}) svd(Tensor a, {bool full = false}) {
   final results = applyOp(Op.svd, [a], [full ? 1 : 0], const [], results: 3);
   return (u: results[0], s: results[1], vh: results[2]);
 }
 
 /// The singular values alone.
-///
-/// [a] may be tensors or numbers.
-Tensor svdvals(Object a) {
+Tensor svdvals(Tensor a) {
   return applyOp(Op.svdvals, [a], const [], const []).first;
 }
 
 /// The ascending eigenvalues of a symmetric or Hermitian matrix, and a column for each. It reads
 /// only one triangle.
-///
-/// [a] may be tensors or numbers.
-({Tensor values, Tensor vectors}) eigh(Object a, {bool upper = false}) {
+({Tensor values, Tensor vectors}) eigh(Tensor a, {bool upper = false}) {
   final results = applyOp(Op.eigh, [a], [upper ? 1 : 0], const [], results: 2);
   return (values: results[0], vectors: results[1]);
 }
 
-/// Those eigenvalues alone.
-///
-/// [a] may be tensors or numbers.
-Tensor eigvalsh(Object a, {bool upper = false}) {
+/// The eigenvalues of eigh alone.
+Tensor eigvalsh(Tensor a, {bool upper = false}) {
   return applyOp(Op.eigvalsh, [a], [upper ? 1 : 0], const []).first;
 }
 
 /// The complex eigenvalues of any square matrix, by ascending real part, and a column of length 1
 /// for each.
-///
-/// [a] may be tensors or numbers.
-({Tensor values, Tensor vectors}) eig(Object a) {
+({Tensor values, Tensor vectors}) eig(Tensor a) {
   final results = applyOp(Op.eig, [a], const [], const [], results: 2);
   return (values: results[0], vectors: results[1]);
 }
 
-/// Those eigenvalues alone.
-///
-/// [a] may be tensors or numbers.
-Tensor eigvals(Object a) {
+/// The eigenvalues of eig alone.
+Tensor eigvals(Tensor a) {
   return applyOp(Op.eigvals, [a], const [], const []).first;
 }
 
 /// The x of `a x = b`, for a square a. b is one vector, or else matrices.
-///
-/// [a] and [b] may be tensors or numbers.
-Tensor solve(Object a, Object b) {
+Tensor solve(Tensor a, Tensor b) {
   return applyOp(Op.solve, [a, b], const [], const []).first;
 }
 
 /// Solves `op(a) x = b` with the results of lu_factor.
-///
-/// [b] may be tensors or numbers.
-Tensor luSolve(Tensor lu, Tensor pivots, Object b, {int opA = 0}) {
-  return applyOp(Op.luSolve, [lu, pivots, b], [opA], const []).first;
+Tensor luSolve(Tensor lu, Tensor pivots, Tensor b, {MatrixOp opA = MatrixOp.none}) {
+  return applyOp(Op.luSolve, [lu, pivots, b], [opA.code], const []).first;
 }
 
 /// Solves `a x = b` with the result of cholesky.
-///
-/// [b] may be tensors or numbers.
-Tensor choleskySolve(Tensor factor, Object b, {bool upper = false}) {
+Tensor choleskySolve(Tensor factor, Tensor b, {bool upper = false}) {
   return applyOp(Op.choleskySolve, [factor, b], [upper ? 1 : 0], const []).first;
 }
 
 /// The inverse.
-///
-/// [a] may be tensors or numbers.
-Tensor inv(Object a) {
+Tensor inv(Tensor a) {
   return applyOp(Op.inv, [a], const [], const []).first;
 }
 
 /// The pseudo-inverse. Singular values up to rtol times the largest count as 0; a negative rtol
 /// means epsilon times the longer side.
-///
-/// [a] may be tensors or numbers.
-Tensor pinv(Object a, {double rtol = -1.0}) {
+Tensor pinv(Tensor a, {double rtol = -1.0}) {
   return applyOp(Op.pinv, [a], const [], [rtol]).first;
 }
 
 /// The shortest x that minimises the length of `a x - b`; the square of that length; and a's rank
 /// and singular values. rtol is as in pinv.
-///
-/// [a] and [b] may be tensors or numbers.
 ({Tensor x, Tensor residuals, Tensor rank, Tensor s}) lstsq(
-  Object a,
-  Object b, {
+  Tensor a,
+  Tensor b, {
   double rtol = -1.0,
 }) {
   final results = applyOp(Op.lstsq, [a, b], const [], [rtol], results: 4);
@@ -857,32 +856,24 @@ Tensor pinv(Object a, {double rtol = -1.0}) {
 }
 
 /// The determinant.
-///
-/// [a] may be tensors or numbers.
-Tensor det(Object a) {
+Tensor det(Tensor a) {
   return applyOp(Op.det, [a], const [], const []).first;
 }
 
 /// The determinant's sign, and the logarithm of its magnitude.
-///
-/// [a] may be tensors or numbers.
-({Tensor sign, Tensor logabsdet}) slogdet(Object a) {
+({Tensor sign, Tensor logabsdet}) slogdet(Tensor a) {
   final results = applyOp(Op.slogdet, [a], const [], const [], results: 2);
   return (sign: results[0], logabsdet: results[1]);
 }
 
 /// How many singular values are above both atol and rtol times the largest, as in pinv.
-///
-/// [a] may be tensors or numbers.
-Tensor matrixRank(Object a, {double rtol = -1.0, double atol = 0.0}) {
+Tensor matrixRank(Tensor a, {double rtol = -1.0, double atol = 0.0}) {
   return applyOp(Op.matrixRank, [a], const [], [rtol, atol]).first;
 }
 
 /// The condition number in one of matrix_norm's norms; infinity if a is singular.
-///
-/// [a] may be tensors or numbers.
-Tensor cond(Object a, {bool nuclear = false, double order = 2.0}) {
-  return applyOp(Op.cond, [a], [nuclear ? 1 : 0], [order]).first;
+Tensor cond(Tensor a, {MatrixNorm norm = MatrixNorm.two}) {
+  return applyOp(Op.cond, [a], [norm.flag], [norm.order]).first;
 }
 
 /// Diagonal k of each matrix.
@@ -890,7 +881,7 @@ Tensor diagonal(Tensor x, {int k = 0}) {
   return applyOp(Op.diagonal, [x], [k], const []).first;
 }
 
-/// The sum of that diagonal.
+/// The sum of diagonal k of each matrix.
 Tensor trace(Tensor x, {int k = 0}) {
   return applyOp(Op.trace, [x], [k], const []).first;
 }
@@ -906,12 +897,9 @@ Tensor vectorNorm(
   return applyOp(Op.vectorNorm, [x], [keepdims ? 1 : 0, ...axes], [order]).first;
 }
 
-/// Order 0 is Frobenius's norm. 1, infinity and 2 are the largest column sum, row sum and singular
-/// value, and their negatives the smallest. nuclear sums the singular values instead.
-///
-/// [a] may be tensors or numbers.
-Tensor matrixNorm(Object a, {bool nuclear = false, double order = 0.0}) {
-  return applyOp(Op.matrixNorm, [a], [nuclear ? 1 : 0], [order]).first;
+/// A norm of each matrix.
+Tensor matrixNorm(Tensor a, {MatrixNorm norm = MatrixNorm.frobenius}) {
+  return applyOp(Op.matrixNorm, [a], [norm.flag], [norm.order]).first;
 }
 
 /// Cross-correlates x `[batch, inputs, length]` with weight `[outputs, inputs / groups, kernel]`.
@@ -1106,8 +1094,7 @@ Tensor attention(
   ).first;
 }
 
-/// The squared errors of tensors of one shape. reduction is 0 to keep each, 1 for their mean or 2
-/// for their sum.
+/// The squared errors of tensors of one shape.
 Tensor mseLoss(Tensor prediction, Tensor target, {Reduction reduction = Reduction.mean}) {
   return applyOp(Op.mseLoss, [prediction, target], [reduction.code], const []).first;
 }

@@ -5,7 +5,7 @@ import '../tensor.dart';
 import 'enums.dart';
 import 'ops.dart' as ops;
 
-/// The ops as methods of their first input, `x` or `a`.
+/// The ops as methods of their first input, other than `alpha`.
 extension TensorOps on Tensor {
   /// Converts. Floats are rounded to nearest, or truncated and saturated to an integer with NaN as
   /// 0; integers wrap.
@@ -425,23 +425,52 @@ extension TensorOps on Tensor {
   Tensor linear(Tensor weight, {Tensor? bias}) =>
       ops.linear(this, weight, bias: bias);
 
-  /// `alpha op(a) op(b) + beta c`. op is 0 for the matrix, 1 for its transpose, 2 for its conjugate
-  /// transpose or 3 for its conjugate. A factor that is left out is 1, and a beta of 0 hides NaN in
-  /// c.
-  Tensor gemm(Object b, {Tensor? c, Tensor? alpha, Tensor? beta, int opA = 0, int opB = 0}) =>
+  /// `alpha op(a) op(b) + beta c`. A factor that is left out is 1, and a beta of 0 hides NaN in c.
+  ///
+  /// [alpha] and [beta] may be tensors or numbers.
+  Tensor gemm(
+    Tensor b, {
+    Tensor? c,
+    Object? alpha,
+    Object? beta,
+    MatrixOp opA = MatrixOp.none,
+    MatrixOp opB = MatrixOp.none,
+  }) =>
       ops.gemm(this, b, c: c, alpha: alpha, beta: beta, opA: opA, opB: opB);
 
   /// `alpha op(a) x + beta y` for vectors on the last axis, as in gemm.
-  Tensor gemv(Tensor x, {Tensor? y, Tensor? alpha, Tensor? beta, int opA = 0}) =>
+  ///
+  /// [alpha] and [beta] may be tensors or numbers.
+  Tensor gemv(Tensor x, {Tensor? y, Object? alpha, Object? beta, MatrixOp opA = MatrixOp.none}) =>
       ops.gemv(this, x, y: y, alpha: alpha, beta: beta, opA: opA);
 
   /// `alpha op(a) + beta op(b)`, as in gemm.
-  Tensor geam(Object b, {Tensor? alpha, Tensor? beta, int opA = 0, int opB = 0}) =>
+  ///
+  /// [alpha] and [beta] may be tensors or numbers.
+  Tensor geam(
+    Tensor b, {
+    Object? alpha,
+    Object? beta,
+    MatrixOp opA = MatrixOp.none,
+    MatrixOp opB = MatrixOp.none,
+  }) =>
       ops.geam(this, b, alpha: alpha, beta: beta, opA: opA, opB: opB);
 
   /// The sum of `a * b`, or of `conj(a) * b`, along the last axis.
-  Tensor dot(Object b, {bool conjugate = false}) =>
+  Tensor dot(Tensor b, {bool conjugate = false}) =>
       ops.dot(this, b, conjugate: conjugate);
+
+  /// `alpha * x + y`.
+  ///
+  /// [alpha] may be a tensor or a number.
+  Tensor axpy(Object alpha, Tensor y) =>
+      ops.axpy(alpha, this, y);
+
+  /// `alpha * x`.
+  ///
+  /// [alpha] may be a tensor or a number.
+  Tensor scal(Object alpha) =>
+      ops.scal(alpha, this);
 
   /// The Euclidean length along the last axis, without overflow or underflow.
   Tensor nrm2() =>
@@ -449,12 +478,14 @@ extension TensorOps on Tensor {
 
   /// Solves `op(a) x = alpha b`, or on the right `x op(a) = alpha b`. It reads only a's lower or
   /// upper triangle, and with unit takes the diagonal to be ones.
+  ///
+  /// [alpha] may be a tensor or a number.
   Tensor trsm(
-    Object b, {
-    Tensor? alpha,
+    Tensor b, {
+    Object? alpha,
     bool right = false,
     bool upper = false,
-    int opA = 0,
+    MatrixOp opA = MatrixOp.none,
     bool unit = false,
   }) =>
       ops.trsm(this, b, alpha: alpha, right: right, upper: upper, opA: opA, unit: unit);
@@ -464,7 +495,7 @@ extension TensorOps on Tensor {
   ({Tensor lu, Tensor pivots}) luFactor() =>
       ops.luFactor(this);
 
-  /// The same, as three matrices whose product is a.
+  /// Pivoted LU as three matrices whose product is a.
   ({Tensor p, Tensor l, Tensor u}) lu() =>
       ops.lu(this);
 
@@ -493,7 +524,7 @@ extension TensorOps on Tensor {
   ({Tensor values, Tensor vectors}) eigh({bool upper = false}) =>
       ops.eigh(this, upper: upper);
 
-  /// Those eigenvalues alone.
+  /// The eigenvalues of eigh alone.
   Tensor eigvalsh({bool upper = false}) =>
       ops.eigvalsh(this, upper: upper);
 
@@ -502,13 +533,17 @@ extension TensorOps on Tensor {
   ({Tensor values, Tensor vectors}) eig() =>
       ops.eig(this);
 
-  /// Those eigenvalues alone.
+  /// The eigenvalues of eig alone.
   Tensor eigvals() =>
       ops.eigvals(this);
 
   /// The x of `a x = b`, for a square a. b is one vector, or else matrices.
-  Tensor solve(Object b) =>
+  Tensor solve(Tensor b) =>
       ops.solve(this, b);
+
+  /// Solves `a x = b` with the result of cholesky.
+  Tensor choleskySolve(Tensor b, {bool upper = false}) =>
+      ops.choleskySolve(this, b, upper: upper);
 
   /// The inverse.
   Tensor inv() =>
@@ -521,7 +556,7 @@ extension TensorOps on Tensor {
 
   /// The shortest x that minimises the length of `a x - b`; the square of that length; and a's rank
   /// and singular values. rtol is as in pinv.
-  ({Tensor x, Tensor residuals, Tensor rank, Tensor s}) lstsq(Object b, {double rtol = -1.0}) =>
+  ({Tensor x, Tensor residuals, Tensor rank, Tensor s}) lstsq(Tensor b, {double rtol = -1.0}) =>
       ops.lstsq(this, b, rtol: rtol);
 
   /// The determinant.
@@ -537,14 +572,14 @@ extension TensorOps on Tensor {
       ops.matrixRank(this, rtol: rtol, atol: atol);
 
   /// The condition number in one of matrix_norm's norms; infinity if a is singular.
-  Tensor cond({bool nuclear = false, double order = 2.0}) =>
-      ops.cond(this, nuclear: nuclear, order: order);
+  Tensor cond({MatrixNorm norm = MatrixNorm.two}) =>
+      ops.cond(this, norm: norm);
 
   /// Diagonal k of each matrix.
   Tensor diagonal({int k = 0}) =>
       ops.diagonal(this, k: k);
 
-  /// The sum of that diagonal.
+  /// The sum of diagonal k of each matrix.
   Tensor trace({int k = 0}) =>
       ops.trace(this, k: k);
 
@@ -553,10 +588,9 @@ extension TensorOps on Tensor {
   Tensor vectorNorm({bool keepdims = false, List<int> axes = const [], double order = 2.0}) =>
       ops.vectorNorm(this, keepdims: keepdims, axes: axes, order: order);
 
-  /// Order 0 is Frobenius's norm. 1, infinity and 2 are the largest column sum, row sum and
-  /// singular value, and their negatives the smallest. nuclear sums the singular values instead.
-  Tensor matrixNorm({bool nuclear = false, double order = 0.0}) =>
-      ops.matrixNorm(this, nuclear: nuclear, order: order);
+  /// A norm of each matrix.
+  Tensor matrixNorm({MatrixNorm norm = MatrixNorm.frobenius}) =>
+      ops.matrixNorm(this, norm: norm);
 
   /// Cross-correlates x `[batch, inputs, length]` with weight `[outputs, inputs / groups, kernel]`.
   Tensor conv1d(
@@ -716,4 +750,11 @@ extension TensorOps on Tensor {
   /// Zeroes each element with that probability, and divides the rest by `1 - rate`.
   Tensor dropout({double rate = 0.5}) =>
       ops.dropout(this, rate: rate);
+}
+
+/// The ops that take the results of `luFactor`.
+extension LuFactorOps on ({Tensor lu, Tensor pivots}) {
+  /// Solves `op(a) x = b` with the results of lu_factor.
+  Tensor luSolve(Tensor b, {MatrixOp opA = MatrixOp.none}) =>
+      ops.luSolve(this.lu, this.pivots, b, opA: opA);
 }

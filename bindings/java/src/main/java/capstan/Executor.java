@@ -37,6 +37,7 @@ public final class Executor extends CreationOps {
   /** The settings of an executor. */
   public static final class Builder {
     private String backend;
+    private String providers;
     private int device;
     private int threads;
     private long memoryLimit;
@@ -74,6 +75,12 @@ public final class Executor extends CreationOps {
       return this;
     }
 
+    /** The only libraries that may do linear algebra, as "eigen", or not, as "-lapack". */
+    public Builder providers(String... providers) {
+      this.providers = String.join(",", providers);
+      return this;
+    }
+
     /** A new executor. */
     public Executor build() {
       try (var call = new Call()) {
@@ -84,6 +91,7 @@ public final class Executor extends CreationOps {
         ExecutorOptions.threads(options, threads);
         ExecutorOptions.memoryLimit(options, memoryLimit);
         ExecutorOptions.queue(options, queue);
+        ExecutorOptions.providers(options, call.stringOrNull(providers));
         long id = call.numbers(1, (_, out) -> CApi.capstan_executor_create(options, out))[0];
         String description = call.text((_, out) -> CApi.capstan_describe_executor(id, out));
         return new Executor(id, description.startsWith("backend=cpu "));
@@ -225,6 +233,17 @@ public final class Executor extends CreationOps {
   /** One line, such as "backend=cpu target=avx2 threads=4". */
   public String describe() {
     return turns.text((call, out) -> CApi.capstan_describe_executor(call.executor(), out));
+  }
+
+  /**
+   * Which provider would do the op's main work on these tensors: "capstan", "eigen", "lapack" or
+   * this executor's back end. It runs nothing.
+   */
+  public String providerOf(Op op, Tensor... inputs) {
+    return turns.text((call, out) -> {
+      return CApi.capstan_describe_provider(
+          call.executor(), op.code(), call.operands(null, inputs), inputs.length, out);
+    });
   }
 
   @Override

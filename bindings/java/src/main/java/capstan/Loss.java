@@ -3,10 +3,7 @@ package capstan;
 
 /** What a fit minimises, as a mean over each batch. */
 public enum Loss {
-  /**
-   * The squared errors of tensors of one shape. reduction is 0 to keep each, 1 for their mean or 2
-   * for their sum
-   */
+  /** The squared errors of tensors of one shape */
   MSE(Op.MSE_LOSS.code()),
   /** The absolute errors of tensors of one shape, reduced as in mse_loss */
   L1(Op.L1_LOSS.code()),

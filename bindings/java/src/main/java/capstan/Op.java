@@ -246,9 +246,8 @@ public enum Op {
   /** <code>x weight^T + bias</code>, for a weight of [outputs, inputs] */
   LINEAR(3401),
   /**
-   * <code>alpha op(a) op(b) + beta c</code>. op is 0 for the matrix, 1 for its transpose, 2 for its
-   * conjugate transpose or 3 for its conjugate. A factor that is left out is 1, and a beta of 0
-   * hides NaN in c
+   * <code>alpha op(a) op(b) + beta c</code>. A factor that is left out is 1, and a beta of 0 hides
+   * NaN in c
    */
   GEMM(3402),
   /** <code>alpha op(a) x + beta y</code> for vectors on the last axis, as in gemm */
@@ -273,7 +272,7 @@ public enum Op {
    * <code>pivots[i]</code>, in turn from 0
    */
   LU_FACTOR(3420),
-  /** The same, as three matrices whose product is a */
+  /** Pivoted LU as three matrices whose product is a */
   LU(3421),
   /**
    * The L of <code>a = L L^H</code>, or with upper its conjugate transpose. It reads only that
@@ -293,14 +292,14 @@ public enum Op {
    * only one triangle
    */
   EIGH(3427),
-  /** Those eigenvalues alone */
+  /** The eigenvalues of eigh alone */
   EIGVALSH(3428),
   /**
    * The complex eigenvalues of any square matrix, by ascending real part, and a column of length 1
    * for each
    */
   EIG(3429),
-  /** Those eigenvalues alone */
+  /** The eigenvalues of eig alone */
   EIGVALS(3430),
   /** The x of <code>a x = b</code>, for a square a. b is one vector, or else matrices */
   SOLVE(3440),
@@ -330,17 +329,14 @@ public enum Op {
   COND(3463),
   /** Diagonal k of each matrix */
   DIAGONAL(3464),
-  /** The sum of that diagonal */
+  /** The sum of diagonal k of each matrix */
   TRACE(3465),
   /**
    * <code>sum(abs(x)^order)^(1/order)</code> over the axes, or over all if none is given, without
    * overflow. Order 0 counts the non-zeros
    */
   VECTOR_NORM(3466),
-  /**
-   * Order 0 is Frobenius's norm. 1, infinity and 2 are the largest column sum, row sum and singular
-   * value, and their negatives the smallest. nuclear sums the singular values instead
-   */
+  /** A norm of each matrix */
   MATRIX_NORM(3467),
   /** Cross-correlates x [batch, inputs, length] with weight [outputs, inputs / groups, kernel] */
   CONV1D(3500),
@@ -397,10 +393,7 @@ public enum Op {
    * the keys after the query's own position. A query that may look nowhere gives zeros
    */
   ATTENTION(3611),
-  /**
-   * The squared errors of tensors of one shape. reduction is 0 to keep each, 1 for their mean or 2
-   * for their sum
-   */
+  /** The squared errors of tensors of one shape */
   MSE_LOSS(3700),
   /** The absolute errors of tensors of one shape, reduced as in mse_loss */
   L1_LOSS(3701),

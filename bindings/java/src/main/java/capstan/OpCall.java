@@ -1,6 +1,7 @@
 package capstan;
 
 import capstan.raw.CApi;
+import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -11,6 +12,7 @@ import java.util.function.Function;
 final class OpCall {
   private static final long[] NO_INTEGERS = {};
   private static final double[] NO_REALS = {};
+  private static final int FLOATING_WIDTH = 4;
 
   private final Op op;
   /** Each is a Tensor, a Number or null. */
@@ -18,8 +20,7 @@ final class OpCall {
   private long[] integers = NO_INTEGERS;
   private double[] reals = NO_REALS;
   private Executor executor;
-  /** The last tensor, whose dtype numbers take. The first may be only a condition. */
-  private Tensor beside;
+  private boolean widensIntegers;
 
   OpCall(Op op) {
     this.op = op;
@@ -35,10 +36,7 @@ final class OpCall {
   }
 
   OpCall optionalInput(Object input) {
-    if (input instanceof Tensor tensor) {
-      beside = tensor;
-      executor = tensor.executor();
-    }
+    if (input instanceof Tensor tensor) executor = tensor.executor();
     inputs.add(input);
     return this;
   }
@@ -73,6 +71,12 @@ final class OpCall {
     return this;
   }
 
+  /** The op computes on integers in float64, so a number beside them must keep its precision. */
+  OpCall widenIntegers() {
+    widensIntegers = true;
+    return this;
+  }
+
   Tensor result() {
     return results(1).getFirst();
   }
@@ -84,7 +88,7 @@ final class OpCall {
   /** One result for each index on an axis of the input. The library refuses a bad axis or count. */
   List<Tensor> resultsAlongAxis() {
     long axis = integers[0];
-    long[] shape = beside.shape();
+    long[] shape = ((Tensor) inputs.getFirst()).shape();
     boolean exists = -shape.length <= axis && axis < shape.length;
     long count = exists ? shape[Math.floorMod(axis, shape.length)] : 0;
     return results((int) Math.min(count, CApi.MAX_LIST_LENGTH));
@@ -95,7 +99,7 @@ final class OpCall {
     try {
       for (int i = 0; i < tensors.length; i++) {
         Object input = inputs.get(i);
-        tensors[i] = input instanceof Number number ? beside.literal(number) : (Tensor) input;
+        tensors[i] = input instanceof Number number ? literal(number) : (Tensor) input;
       }
       return apply(tensors, count);
     } finally {
@@ -110,6 +114,33 @@ final class OpCall {
       return CApi.capstan_layer_op(call.executor(), op.code(), call.longs(integers),
           integers.length, call.doubles(reals), reals.length, out);
     });
+  }
+
+  /** A number takes the dtype of the widest tensor. */
+  private Tensor literal(Number number) {
+    Tensor beside = null;
+    for (Object input : inputs) {
+      if (input instanceof Tensor tensor && (beside == null || width(tensor) > width(beside))) {
+        beside = tensor;
+      }
+    }
+    if (widensIntegers && width(beside) < FLOATING_WIDTH) {
+      return executor.tensor(
+          DType.FLOAT64, MemorySegment.ofArray(new double[] {number.doubleValue()}));
+    }
+    return beside.literal(number);
+  }
+
+  private static int width(Tensor tensor) {
+    return switch (tensor.dtype()) {
+      case BOOL -> 0;
+      case UINT8 -> 1;
+      case INT32 -> 2;
+      case INT64 -> 3;
+      case FLOAT16, BFLOAT16 -> FLOATING_WIDTH;
+      case FLOAT32, COMPLEX64 -> FLOATING_WIDTH + 1;
+      case FLOAT64, COMPLEX128 -> FLOATING_WIDTH + 2;
+    };
   }
 
   private List<Tensor> apply(Tensor[] tensors, int count) {

@@ -40,6 +40,12 @@ public final class Scope implements AutoCloseable {
     return resource;
   }
 
+  /** Keeps each of an op's results. */
+  public <R extends Results> R keep(R results) {
+    for (Tensor tensor : results.tensors()) keep(tensor);
+    return results;
+  }
+
   /** Closes any scopes left open inside it, and then its resources, the newest first. */
   @Override
   public void close() {

@@ -1057,9 +1057,14 @@ public abstract sealed class TensorOps extends Resource permits Tensor {
   }
 
   /** The results of <code>topK</code>. */
-  public record TopK(Tensor values, Tensor indices) {
+  public record TopK(Tensor values, Tensor indices) implements Results {
     private TopK(List<Tensor> results) {
       this(results.get(0), results.get(1));
+    }
+
+    @Override
+    public List<Tensor> tensors() {
+      return List.of(values, indices);
     }
   }
 
@@ -1131,9 +1136,9 @@ public abstract sealed class TensorOps extends Resource permits Tensor {
   }
 
   /**
-   * <code>alpha op(a) op(b) + beta c</code>. op is 0 for the matrix, 1 for its transpose, 2 for its
-   * conjugate transpose or 3 for its conjugate. A factor that is left out is 1, and a beta of 0
-   * hides NaN in c. This tensor is <code>a</code>. With <code>opA = 0</code>, <code>opB = 0</code>.
+   * <code>alpha op(a) op(b) + beta c</code>. A factor that is left out is 1, and a beta of 0 hides
+   * NaN in c. This tensor is <code>a</code>. With <code>opA = MatrixOp.NONE</code>, <code>opB =
+   * MatrixOp.NONE</code>.
    */
   public Tensor gemm(Tensor b) {
     return new OpCall(Op.GEMM)
@@ -1142,33 +1147,16 @@ public abstract sealed class TensorOps extends Resource permits Tensor {
         .optionalInput((Tensor) null)
         .optionalInput((Tensor) null)
         .optionalInput((Tensor) null)
-        .integer(0)
-        .integer(0)
+        .integer(MatrixOp.NONE.code)
+        .integer(MatrixOp.NONE.code)
+        .widenIntegers()
         .result();
   }
 
   /**
-   * <code>alpha op(a) op(b) + beta c</code>. op is 0 for the matrix, 1 for its transpose, 2 for its
-   * conjugate transpose or 3 for its conjugate. A factor that is left out is 1, and a beta of 0
-   * hides NaN in c. This tensor is <code>a</code>. With <code>opA = 0</code>, <code>opB = 0</code>.
-   */
-  public Tensor gemm(Number b) {
-    return new OpCall(Op.GEMM)
-        .input((Tensor) this)
-        .input(b)
-        .optionalInput((Tensor) null)
-        .optionalInput((Tensor) null)
-        .optionalInput((Tensor) null)
-        .integer(0)
-        .integer(0)
-        .result();
-  }
-
-  /**
-   * <code>alpha op(a) op(b) + beta c</code>. op is 0 for the matrix, 1 for its transpose, 2 for its
-   * conjugate transpose or 3 for its conjugate. A factor that is left out is 1, and a beta of 0
-   * hides NaN in c. This tensor is <code>a</code>. <code>c</code> may be null. With <code>opA =
-   * 0</code>, <code>opB = 0</code>.
+   * <code>alpha op(a) op(b) + beta c</code>. A factor that is left out is 1, and a beta of 0 hides
+   * NaN in c. This tensor is <code>a</code>. <code>c</code> may be null. With <code>opA =
+   * MatrixOp.NONE</code>, <code>opB = MatrixOp.NONE</code>.
    */
   public Tensor gemm(Tensor b, Tensor c) {
     return new OpCall(Op.GEMM)
@@ -1177,34 +1165,16 @@ public abstract sealed class TensorOps extends Resource permits Tensor {
         .optionalInput(c)
         .optionalInput((Tensor) null)
         .optionalInput((Tensor) null)
-        .integer(0)
-        .integer(0)
+        .integer(MatrixOp.NONE.code)
+        .integer(MatrixOp.NONE.code)
+        .widenIntegers()
         .result();
   }
 
   /**
-   * <code>alpha op(a) op(b) + beta c</code>. op is 0 for the matrix, 1 for its transpose, 2 for its
-   * conjugate transpose or 3 for its conjugate. A factor that is left out is 1, and a beta of 0
-   * hides NaN in c. This tensor is <code>a</code>. <code>c</code> may be null. With <code>opA =
-   * 0</code>, <code>opB = 0</code>.
-   */
-  public Tensor gemm(Number b, Tensor c) {
-    return new OpCall(Op.GEMM)
-        .input((Tensor) this)
-        .input(b)
-        .optionalInput(c)
-        .optionalInput((Tensor) null)
-        .optionalInput((Tensor) null)
-        .integer(0)
-        .integer(0)
-        .result();
-  }
-
-  /**
-   * <code>alpha op(a) op(b) + beta c</code>. op is 0 for the matrix, 1 for its transpose, 2 for its
-   * conjugate transpose or 3 for its conjugate. A factor that is left out is 1, and a beta of 0
-   * hides NaN in c. This tensor is <code>a</code>. <code>c</code> may be null. <code>alpha</code>
-   * may be null. With <code>opA = 0</code>, <code>opB = 0</code>.
+   * <code>alpha op(a) op(b) + beta c</code>. A factor that is left out is 1, and a beta of 0 hides
+   * NaN in c. This tensor is <code>a</code>. <code>c</code> may be null. <code>alpha</code> may be
+   * null. With <code>opA = MatrixOp.NONE</code>, <code>opB = MatrixOp.NONE</code>.
    */
   public Tensor gemm(Tensor b, Tensor c, Tensor alpha) {
     return new OpCall(Op.GEMM)
@@ -1213,34 +1183,35 @@ public abstract sealed class TensorOps extends Resource permits Tensor {
         .optionalInput(c)
         .optionalInput(alpha)
         .optionalInput((Tensor) null)
-        .integer(0)
-        .integer(0)
+        .integer(MatrixOp.NONE.code)
+        .integer(MatrixOp.NONE.code)
+        .widenIntegers()
         .result();
   }
 
   /**
-   * <code>alpha op(a) op(b) + beta c</code>. op is 0 for the matrix, 1 for its transpose, 2 for its
-   * conjugate transpose or 3 for its conjugate. A factor that is left out is 1, and a beta of 0
-   * hides NaN in c. This tensor is <code>a</code>. <code>c</code> may be null. <code>alpha</code>
-   * may be null. With <code>opA = 0</code>, <code>opB = 0</code>.
+   * <code>alpha op(a) op(b) + beta c</code>. A factor that is left out is 1, and a beta of 0 hides
+   * NaN in c. This tensor is <code>a</code>. <code>c</code> may be null. <code>alpha</code> may be
+   * null. With <code>opA = MatrixOp.NONE</code>, <code>opB = MatrixOp.NONE</code>.
    */
-  public Tensor gemm(Number b, Tensor c, Tensor alpha) {
+  public Tensor gemm(Tensor b, Tensor c, Number alpha) {
     return new OpCall(Op.GEMM)
         .input((Tensor) this)
         .input(b)
         .optionalInput(c)
         .optionalInput(alpha)
         .optionalInput((Tensor) null)
-        .integer(0)
-        .integer(0)
+        .integer(MatrixOp.NONE.code)
+        .integer(MatrixOp.NONE.code)
+        .widenIntegers()
         .result();
   }
 
   /**
-   * <code>alpha op(a) op(b) + beta c</code>. op is 0 for the matrix, 1 for its transpose, 2 for its
-   * conjugate transpose or 3 for its conjugate. A factor that is left out is 1, and a beta of 0
-   * hides NaN in c. This tensor is <code>a</code>. <code>c</code> may be null. <code>alpha</code>
-   * may be null. <code>beta</code> may be null. With <code>opA = 0</code>, <code>opB = 0</code>.
+   * <code>alpha op(a) op(b) + beta c</code>. A factor that is left out is 1, and a beta of 0 hides
+   * NaN in c. This tensor is <code>a</code>. <code>c</code> may be null. <code>alpha</code> may be
+   * null. <code>beta</code> may be null. With <code>opA = MatrixOp.NONE</code>, <code>opB =
+   * MatrixOp.NONE</code>.
    */
   public Tensor gemm(Tensor b, Tensor c, Tensor alpha, Tensor beta) {
     return new OpCall(Op.GEMM)
@@ -1249,104 +1220,140 @@ public abstract sealed class TensorOps extends Resource permits Tensor {
         .optionalInput(c)
         .optionalInput(alpha)
         .optionalInput(beta)
-        .integer(0)
-        .integer(0)
+        .integer(MatrixOp.NONE.code)
+        .integer(MatrixOp.NONE.code)
+        .widenIntegers()
         .result();
   }
 
   /**
-   * <code>alpha op(a) op(b) + beta c</code>. op is 0 for the matrix, 1 for its transpose, 2 for its
-   * conjugate transpose or 3 for its conjugate. A factor that is left out is 1, and a beta of 0
-   * hides NaN in c. This tensor is <code>a</code>. <code>c</code> may be null. <code>alpha</code>
-   * may be null. <code>beta</code> may be null. With <code>opA = 0</code>, <code>opB = 0</code>.
+   * <code>alpha op(a) op(b) + beta c</code>. A factor that is left out is 1, and a beta of 0 hides
+   * NaN in c. This tensor is <code>a</code>. <code>c</code> may be null. <code>alpha</code> may be
+   * null. <code>beta</code> may be null. With <code>opA = MatrixOp.NONE</code>, <code>opB =
+   * MatrixOp.NONE</code>.
    */
-  public Tensor gemm(Number b, Tensor c, Tensor alpha, Tensor beta) {
+  public Tensor gemm(Tensor b, Tensor c, Number alpha, Number beta) {
     return new OpCall(Op.GEMM)
         .input((Tensor) this)
         .input(b)
         .optionalInput(c)
         .optionalInput(alpha)
         .optionalInput(beta)
-        .integer(0)
-        .integer(0)
+        .integer(MatrixOp.NONE.code)
+        .integer(MatrixOp.NONE.code)
+        .widenIntegers()
         .result();
   }
 
   /**
-   * <code>alpha op(a) op(b) + beta c</code>. op is 0 for the matrix, 1 for its transpose, 2 for its
-   * conjugate transpose or 3 for its conjugate. A factor that is left out is 1, and a beta of 0
-   * hides NaN in c. This tensor is <code>a</code>. <code>c</code> may be null. <code>alpha</code>
-   * may be null. <code>beta</code> may be null. With <code>opB = 0</code>.
+   * <code>alpha op(a) op(b) + beta c</code>. A factor that is left out is 1, and a beta of 0 hides
+   * NaN in c. This tensor is <code>a</code>. <code>c</code> may be null. <code>alpha</code> may be
+   * null. <code>beta</code> may be null. With <code>opB = MatrixOp.NONE</code>.
    */
-  public Tensor gemm(Tensor b, Tensor c, Tensor alpha, Tensor beta, long opA) {
+  public Tensor gemm(Tensor b, Tensor c, Tensor alpha, Tensor beta, MatrixOp opA) {
     return new OpCall(Op.GEMM)
         .input((Tensor) this)
         .input(b)
         .optionalInput(c)
         .optionalInput(alpha)
         .optionalInput(beta)
-        .integer(opA)
-        .integer(0)
+        .integer(opA.code)
+        .integer(MatrixOp.NONE.code)
+        .widenIntegers()
         .result();
   }
 
   /**
-   * <code>alpha op(a) op(b) + beta c</code>. op is 0 for the matrix, 1 for its transpose, 2 for its
-   * conjugate transpose or 3 for its conjugate. A factor that is left out is 1, and a beta of 0
-   * hides NaN in c. This tensor is <code>a</code>. <code>c</code> may be null. <code>alpha</code>
-   * may be null. <code>beta</code> may be null. With <code>opB = 0</code>.
+   * <code>alpha op(a) op(b) + beta c</code>. A factor that is left out is 1, and a beta of 0 hides
+   * NaN in c. This tensor is <code>a</code>. <code>c</code> may be null. <code>alpha</code> may be
+   * null. <code>beta</code> may be null. With <code>opB = MatrixOp.NONE</code>.
    */
-  public Tensor gemm(Number b, Tensor c, Tensor alpha, Tensor beta, long opA) {
+  public Tensor gemm(Tensor b, Tensor c, Number alpha, Number beta, MatrixOp opA) {
     return new OpCall(Op.GEMM)
         .input((Tensor) this)
         .input(b)
         .optionalInput(c)
         .optionalInput(alpha)
         .optionalInput(beta)
-        .integer(opA)
-        .integer(0)
+        .integer(opA.code)
+        .integer(MatrixOp.NONE.code)
+        .widenIntegers()
         .result();
   }
 
   /**
-   * <code>alpha op(a) op(b) + beta c</code>. op is 0 for the matrix, 1 for its transpose, 2 for its
-   * conjugate transpose or 3 for its conjugate. A factor that is left out is 1, and a beta of 0
-   * hides NaN in c. This tensor is <code>a</code>. <code>c</code> may be null. <code>alpha</code>
-   * may be null. <code>beta</code> may be null.
+   * <code>alpha op(a) op(b) + beta c</code>. A factor that is left out is 1, and a beta of 0 hides
+   * NaN in c. This tensor is <code>a</code>. With <code>opB = MatrixOp.NONE</code>.
    */
-  public Tensor gemm(Tensor b, Tensor c, Tensor alpha, Tensor beta, long opA, long opB) {
+  public Tensor gemm(Tensor b, MatrixOp opA) {
+    return new OpCall(Op.GEMM)
+        .input((Tensor) this)
+        .input(b)
+        .optionalInput((Tensor) null)
+        .optionalInput((Tensor) null)
+        .optionalInput((Tensor) null)
+        .integer(opA.code)
+        .integer(MatrixOp.NONE.code)
+        .widenIntegers()
+        .result();
+  }
+
+  /**
+   * <code>alpha op(a) op(b) + beta c</code>. A factor that is left out is 1, and a beta of 0 hides
+   * NaN in c. This tensor is <code>a</code>. <code>c</code> may be null. <code>alpha</code> may be
+   * null. <code>beta</code> may be null.
+   */
+  public Tensor gemm(Tensor b, Tensor c, Tensor alpha, Tensor beta, MatrixOp opA, MatrixOp opB) {
     return new OpCall(Op.GEMM)
         .input((Tensor) this)
         .input(b)
         .optionalInput(c)
         .optionalInput(alpha)
         .optionalInput(beta)
-        .integer(opA)
-        .integer(opB)
+        .integer(opA.code)
+        .integer(opB.code)
+        .widenIntegers()
         .result();
   }
 
   /**
-   * <code>alpha op(a) op(b) + beta c</code>. op is 0 for the matrix, 1 for its transpose, 2 for its
-   * conjugate transpose or 3 for its conjugate. A factor that is left out is 1, and a beta of 0
-   * hides NaN in c. This tensor is <code>a</code>. <code>c</code> may be null. <code>alpha</code>
-   * may be null. <code>beta</code> may be null.
+   * <code>alpha op(a) op(b) + beta c</code>. A factor that is left out is 1, and a beta of 0 hides
+   * NaN in c. This tensor is <code>a</code>. <code>c</code> may be null. <code>alpha</code> may be
+   * null. <code>beta</code> may be null.
    */
-  public Tensor gemm(Number b, Tensor c, Tensor alpha, Tensor beta, long opA, long opB) {
+  public Tensor gemm(Tensor b, Tensor c, Number alpha, Number beta, MatrixOp opA, MatrixOp opB) {
     return new OpCall(Op.GEMM)
         .input((Tensor) this)
         .input(b)
         .optionalInput(c)
         .optionalInput(alpha)
         .optionalInput(beta)
-        .integer(opA)
-        .integer(opB)
+        .integer(opA.code)
+        .integer(opB.code)
+        .widenIntegers()
+        .result();
+  }
+
+  /**
+   * <code>alpha op(a) op(b) + beta c</code>. A factor that is left out is 1, and a beta of 0 hides
+   * NaN in c. This tensor is <code>a</code>.
+   */
+  public Tensor gemm(Tensor b, MatrixOp opA, MatrixOp opB) {
+    return new OpCall(Op.GEMM)
+        .input((Tensor) this)
+        .input(b)
+        .optionalInput((Tensor) null)
+        .optionalInput((Tensor) null)
+        .optionalInput((Tensor) null)
+        .integer(opA.code)
+        .integer(opB.code)
+        .widenIntegers()
         .result();
   }
 
   /**
    * <code>alpha op(a) x + beta y</code> for vectors on the last axis, as in gemm. This tensor is
-   * <code>a</code>. With <code>opA = 0</code>.
+   * <code>a</code>. With <code>opA = MatrixOp.NONE</code>.
    */
   public Tensor gemv(Tensor x) {
     return new OpCall(Op.GEMV)
@@ -1355,13 +1362,14 @@ public abstract sealed class TensorOps extends Resource permits Tensor {
         .optionalInput((Tensor) null)
         .optionalInput((Tensor) null)
         .optionalInput((Tensor) null)
-        .integer(0)
+        .integer(MatrixOp.NONE.code)
+        .widenIntegers()
         .result();
   }
 
   /**
    * <code>alpha op(a) x + beta y</code> for vectors on the last axis, as in gemm. This tensor is
-   * <code>a</code>. <code>y</code> may be null. With <code>opA = 0</code>.
+   * <code>a</code>. <code>y</code> may be null. With <code>opA = MatrixOp.NONE</code>.
    */
   public Tensor gemv(Tensor x, Tensor y) {
     return new OpCall(Op.GEMV)
@@ -1370,14 +1378,15 @@ public abstract sealed class TensorOps extends Resource permits Tensor {
         .optionalInput(y)
         .optionalInput((Tensor) null)
         .optionalInput((Tensor) null)
-        .integer(0)
+        .integer(MatrixOp.NONE.code)
+        .widenIntegers()
         .result();
   }
 
   /**
    * <code>alpha op(a) x + beta y</code> for vectors on the last axis, as in gemm. This tensor is
    * <code>a</code>. <code>y</code> may be null. <code>alpha</code> may be null. With <code>opA =
-   * 0</code>.
+   * MatrixOp.NONE</code>.
    */
   public Tensor gemv(Tensor x, Tensor y, Tensor alpha) {
     return new OpCall(Op.GEMV)
@@ -1386,14 +1395,32 @@ public abstract sealed class TensorOps extends Resource permits Tensor {
         .optionalInput(y)
         .optionalInput(alpha)
         .optionalInput((Tensor) null)
-        .integer(0)
+        .integer(MatrixOp.NONE.code)
+        .widenIntegers()
+        .result();
+  }
+
+  /**
+   * <code>alpha op(a) x + beta y</code> for vectors on the last axis, as in gemm. This tensor is
+   * <code>a</code>. <code>y</code> may be null. <code>alpha</code> may be null. With <code>opA =
+   * MatrixOp.NONE</code>.
+   */
+  public Tensor gemv(Tensor x, Tensor y, Number alpha) {
+    return new OpCall(Op.GEMV)
+        .input((Tensor) this)
+        .input(x)
+        .optionalInput(y)
+        .optionalInput(alpha)
+        .optionalInput((Tensor) null)
+        .integer(MatrixOp.NONE.code)
+        .widenIntegers()
         .result();
   }
 
   /**
    * <code>alpha op(a) x + beta y</code> for vectors on the last axis, as in gemm. This tensor is
    * <code>a</code>. <code>y</code> may be null. <code>alpha</code> may be null. <code>beta</code>
-   * may be null. With <code>opA = 0</code>.
+   * may be null. With <code>opA = MatrixOp.NONE</code>.
    */
   public Tensor gemv(Tensor x, Tensor y, Tensor alpha, Tensor beta) {
     return new OpCall(Op.GEMV)
@@ -1402,7 +1429,25 @@ public abstract sealed class TensorOps extends Resource permits Tensor {
         .optionalInput(y)
         .optionalInput(alpha)
         .optionalInput(beta)
-        .integer(0)
+        .integer(MatrixOp.NONE.code)
+        .widenIntegers()
+        .result();
+  }
+
+  /**
+   * <code>alpha op(a) x + beta y</code> for vectors on the last axis, as in gemm. This tensor is
+   * <code>a</code>. <code>y</code> may be null. <code>alpha</code> may be null. <code>beta</code>
+   * may be null. With <code>opA = MatrixOp.NONE</code>.
+   */
+  public Tensor gemv(Tensor x, Tensor y, Number alpha, Number beta) {
+    return new OpCall(Op.GEMV)
+        .input((Tensor) this)
+        .input(x)
+        .optionalInput(y)
+        .optionalInput(alpha)
+        .optionalInput(beta)
+        .integer(MatrixOp.NONE.code)
+        .widenIntegers()
         .result();
   }
 
@@ -1411,20 +1456,54 @@ public abstract sealed class TensorOps extends Resource permits Tensor {
    * <code>a</code>. <code>y</code> may be null. <code>alpha</code> may be null. <code>beta</code>
    * may be null.
    */
-  public Tensor gemv(Tensor x, Tensor y, Tensor alpha, Tensor beta, long opA) {
+  public Tensor gemv(Tensor x, Tensor y, Tensor alpha, Tensor beta, MatrixOp opA) {
     return new OpCall(Op.GEMV)
         .input((Tensor) this)
         .input(x)
         .optionalInput(y)
         .optionalInput(alpha)
         .optionalInput(beta)
-        .integer(opA)
+        .integer(opA.code)
+        .widenIntegers()
+        .result();
+  }
+
+  /**
+   * <code>alpha op(a) x + beta y</code> for vectors on the last axis, as in gemm. This tensor is
+   * <code>a</code>. <code>y</code> may be null. <code>alpha</code> may be null. <code>beta</code>
+   * may be null.
+   */
+  public Tensor gemv(Tensor x, Tensor y, Number alpha, Number beta, MatrixOp opA) {
+    return new OpCall(Op.GEMV)
+        .input((Tensor) this)
+        .input(x)
+        .optionalInput(y)
+        .optionalInput(alpha)
+        .optionalInput(beta)
+        .integer(opA.code)
+        .widenIntegers()
+        .result();
+  }
+
+  /**
+   * <code>alpha op(a) x + beta y</code> for vectors on the last axis, as in gemm. This tensor is
+   * <code>a</code>.
+   */
+  public Tensor gemv(Tensor x, MatrixOp opA) {
+    return new OpCall(Op.GEMV)
+        .input((Tensor) this)
+        .input(x)
+        .optionalInput((Tensor) null)
+        .optionalInput((Tensor) null)
+        .optionalInput((Tensor) null)
+        .integer(opA.code)
+        .widenIntegers()
         .result();
   }
 
   /**
    * <code>alpha op(a) + beta op(b)</code>, as in gemm. This tensor is <code>a</code>. With
-   * <code>opA = 0</code>, <code>opB = 0</code>.
+   * <code>opA = MatrixOp.NONE</code>, <code>opB = MatrixOp.NONE</code>.
    */
   public Tensor geam(Tensor b) {
     return new OpCall(Op.GEAM)
@@ -1432,29 +1511,16 @@ public abstract sealed class TensorOps extends Resource permits Tensor {
         .input(b)
         .optionalInput((Tensor) null)
         .optionalInput((Tensor) null)
-        .integer(0)
-        .integer(0)
-        .result();
-  }
-
-  /**
-   * <code>alpha op(a) + beta op(b)</code>, as in gemm. This tensor is <code>a</code>. With
-   * <code>opA = 0</code>, <code>opB = 0</code>.
-   */
-  public Tensor geam(Number b) {
-    return new OpCall(Op.GEAM)
-        .input((Tensor) this)
-        .input(b)
-        .optionalInput((Tensor) null)
-        .optionalInput((Tensor) null)
-        .integer(0)
-        .integer(0)
+        .integer(MatrixOp.NONE.code)
+        .integer(MatrixOp.NONE.code)
+        .widenIntegers()
         .result();
   }
 
   /**
    * <code>alpha op(a) + beta op(b)</code>, as in gemm. This tensor is <code>a</code>.
-   * <code>alpha</code> may be null. With <code>opA = 0</code>, <code>opB = 0</code>.
+   * <code>alpha</code> may be null. With <code>opA = MatrixOp.NONE</code>, <code>opB =
+   * MatrixOp.NONE</code>.
    */
   public Tensor geam(Tensor b, Tensor alpha) {
     return new OpCall(Op.GEAM)
@@ -1462,30 +1528,33 @@ public abstract sealed class TensorOps extends Resource permits Tensor {
         .input(b)
         .optionalInput(alpha)
         .optionalInput((Tensor) null)
-        .integer(0)
-        .integer(0)
+        .integer(MatrixOp.NONE.code)
+        .integer(MatrixOp.NONE.code)
+        .widenIntegers()
         .result();
   }
 
   /**
    * <code>alpha op(a) + beta op(b)</code>, as in gemm. This tensor is <code>a</code>.
-   * <code>alpha</code> may be null. With <code>opA = 0</code>, <code>opB = 0</code>.
+   * <code>alpha</code> may be null. With <code>opA = MatrixOp.NONE</code>, <code>opB =
+   * MatrixOp.NONE</code>.
    */
-  public Tensor geam(Number b, Tensor alpha) {
+  public Tensor geam(Tensor b, Number alpha) {
     return new OpCall(Op.GEAM)
         .input((Tensor) this)
         .input(b)
         .optionalInput(alpha)
         .optionalInput((Tensor) null)
-        .integer(0)
-        .integer(0)
+        .integer(MatrixOp.NONE.code)
+        .integer(MatrixOp.NONE.code)
+        .widenIntegers()
         .result();
   }
 
   /**
    * <code>alpha op(a) + beta op(b)</code>, as in gemm. This tensor is <code>a</code>.
-   * <code>alpha</code> may be null. <code>beta</code> may be null. With <code>opA = 0</code>,
-   * <code>opB = 0</code>.
+   * <code>alpha</code> may be null. <code>beta</code> may be null. With <code>opA =
+   * MatrixOp.NONE</code>, <code>opB = MatrixOp.NONE</code>.
    */
   public Tensor geam(Tensor b, Tensor alpha, Tensor beta) {
     return new OpCall(Op.GEAM)
@@ -1493,54 +1562,76 @@ public abstract sealed class TensorOps extends Resource permits Tensor {
         .input(b)
         .optionalInput(alpha)
         .optionalInput(beta)
-        .integer(0)
-        .integer(0)
+        .integer(MatrixOp.NONE.code)
+        .integer(MatrixOp.NONE.code)
+        .widenIntegers()
         .result();
   }
 
   /**
    * <code>alpha op(a) + beta op(b)</code>, as in gemm. This tensor is <code>a</code>.
-   * <code>alpha</code> may be null. <code>beta</code> may be null. With <code>opA = 0</code>,
-   * <code>opB = 0</code>.
+   * <code>alpha</code> may be null. <code>beta</code> may be null. With <code>opA =
+   * MatrixOp.NONE</code>, <code>opB = MatrixOp.NONE</code>.
    */
-  public Tensor geam(Number b, Tensor alpha, Tensor beta) {
+  public Tensor geam(Tensor b, Number alpha, Number beta) {
     return new OpCall(Op.GEAM)
         .input((Tensor) this)
         .input(b)
         .optionalInput(alpha)
         .optionalInput(beta)
-        .integer(0)
-        .integer(0)
+        .integer(MatrixOp.NONE.code)
+        .integer(MatrixOp.NONE.code)
+        .widenIntegers()
         .result();
   }
 
   /**
    * <code>alpha op(a) + beta op(b)</code>, as in gemm. This tensor is <code>a</code>.
-   * <code>alpha</code> may be null. <code>beta</code> may be null. With <code>opB = 0</code>.
+   * <code>alpha</code> may be null. <code>beta</code> may be null. With <code>opB =
+   * MatrixOp.NONE</code>.
    */
-  public Tensor geam(Tensor b, Tensor alpha, Tensor beta, long opA) {
+  public Tensor geam(Tensor b, Tensor alpha, Tensor beta, MatrixOp opA) {
     return new OpCall(Op.GEAM)
         .input((Tensor) this)
         .input(b)
         .optionalInput(alpha)
         .optionalInput(beta)
-        .integer(opA)
-        .integer(0)
+        .integer(opA.code)
+        .integer(MatrixOp.NONE.code)
+        .widenIntegers()
         .result();
   }
 
   /**
    * <code>alpha op(a) + beta op(b)</code>, as in gemm. This tensor is <code>a</code>.
-   * <code>alpha</code> may be null. <code>beta</code> may be null. With <code>opB = 0</code>.
+   * <code>alpha</code> may be null. <code>beta</code> may be null. With <code>opB =
+   * MatrixOp.NONE</code>.
    */
-  public Tensor geam(Number b, Tensor alpha, Tensor beta, long opA) {
+  public Tensor geam(Tensor b, Number alpha, Number beta, MatrixOp opA) {
     return new OpCall(Op.GEAM)
         .input((Tensor) this)
         .input(b)
         .optionalInput(alpha)
         .optionalInput(beta)
-        .integer(opA)
-        .integer(0)
+        .integer(opA.code)
+        .integer(MatrixOp.NONE.code)
+        .widenIntegers()
+        .result();
+  }
+
+  /**
+   * <code>alpha op(a) + beta op(b)</code>, as in gemm. This tensor is <code>a</code>. With
+   * <code>opB = MatrixOp.NONE</code>.
+   */
+  public Tensor geam(Tensor b, MatrixOp opA) {
+    return new OpCall(Op.GEAM)
+        .input((Tensor) this)
+        .input(b)
+        .optionalInput((Tensor) null)
+        .optionalInput((Tensor) null)
+        .integer(opA.code)
+        .integer(MatrixOp.NONE.code)
+        .widenIntegers()
         .result();
   }
 
@@ -1548,14 +1639,15 @@ public abstract sealed class TensorOps extends Resource permits Tensor {
    * <code>alpha op(a) + beta op(b)</code>, as in gemm. This tensor is <code>a</code>.
    * <code>alpha</code> may be null. <code>beta</code> may be null.
    */
-  public Tensor geam(Tensor b, Tensor alpha, Tensor beta, long opA, long opB) {
+  public Tensor geam(Tensor b, Tensor alpha, Tensor beta, MatrixOp opA, MatrixOp opB) {
     return new OpCall(Op.GEAM)
         .input((Tensor) this)
         .input(b)
         .optionalInput(alpha)
         .optionalInput(beta)
-        .integer(opA)
-        .integer(opB)
+        .integer(opA.code)
+        .integer(opB.code)
+        .widenIntegers()
         .result();
   }
 
@@ -1563,14 +1655,28 @@ public abstract sealed class TensorOps extends Resource permits Tensor {
    * <code>alpha op(a) + beta op(b)</code>, as in gemm. This tensor is <code>a</code>.
    * <code>alpha</code> may be null. <code>beta</code> may be null.
    */
-  public Tensor geam(Number b, Tensor alpha, Tensor beta, long opA, long opB) {
+  public Tensor geam(Tensor b, Number alpha, Number beta, MatrixOp opA, MatrixOp opB) {
     return new OpCall(Op.GEAM)
         .input((Tensor) this)
         .input(b)
         .optionalInput(alpha)
         .optionalInput(beta)
-        .integer(opA)
-        .integer(opB)
+        .integer(opA.code)
+        .integer(opB.code)
+        .widenIntegers()
+        .result();
+  }
+
+  /** <code>alpha op(a) + beta op(b)</code>, as in gemm. This tensor is <code>a</code>. */
+  public Tensor geam(Tensor b, MatrixOp opA, MatrixOp opB) {
+    return new OpCall(Op.GEAM)
+        .input((Tensor) this)
+        .input(b)
+        .optionalInput((Tensor) null)
+        .optionalInput((Tensor) null)
+        .integer(opA.code)
+        .integer(opB.code)
+        .widenIntegers()
         .result();
   }
 
@@ -1584,36 +1690,30 @@ public abstract sealed class TensorOps extends Resource permits Tensor {
 
   /**
    * The sum of <code>a * b</code>, or of <code>conj(a) * b</code>, along the last axis. This tensor
-   * is <code>a</code>. With <code>conjugate = false</code>.
-   */
-  public Tensor dot(Number b) {
-    return new OpCall(Op.DOT).input((Tensor) this).input(b).integer(false).result();
-  }
-
-  /**
-   * The sum of <code>a * b</code>, or of <code>conj(a) * b</code>, along the last axis. This tensor
    * is <code>a</code>.
    */
   public Tensor dot(Tensor b, boolean conjugate) {
     return new OpCall(Op.DOT).input((Tensor) this).input(b).integer(conjugate).result();
   }
 
-  /**
-   * The sum of <code>a * b</code>, or of <code>conj(a) * b</code>, along the last axis. This tensor
-   * is <code>a</code>.
-   */
-  public Tensor dot(Number b, boolean conjugate) {
-    return new OpCall(Op.DOT).input((Tensor) this).input(b).integer(conjugate).result();
+  /** <code>alpha * x + y</code>. This tensor is <code>x</code>. */
+  public Tensor axpy(Tensor alpha, Tensor y) {
+    return new OpCall(Op.AXPY).input(alpha).input((Tensor) this).input(y).widenIntegers().result();
   }
 
-  /** <code>alpha * x + y</code>. This tensor is <code>alpha</code>. */
-  public Tensor axpy(Tensor x, Tensor y) {
-    return new OpCall(Op.AXPY).input((Tensor) this).input(x).input(y).result();
+  /** <code>alpha * x + y</code>. This tensor is <code>x</code>. */
+  public Tensor axpy(Number alpha, Tensor y) {
+    return new OpCall(Op.AXPY).input(alpha).input((Tensor) this).input(y).widenIntegers().result();
   }
 
-  /** <code>alpha * x</code>. This tensor is <code>alpha</code>. */
-  public Tensor scal(Tensor x) {
-    return new OpCall(Op.SCAL).input((Tensor) this).input(x).result();
+  /** <code>alpha * x</code>. This tensor is <code>x</code>. */
+  public Tensor scal(Tensor alpha) {
+    return new OpCall(Op.SCAL).input(alpha).input((Tensor) this).widenIntegers().result();
+  }
+
+  /** <code>alpha * x</code>. This tensor is <code>x</code>. */
+  public Tensor scal(Number alpha) {
+    return new OpCall(Op.SCAL).input(alpha).input((Tensor) this).widenIntegers().result();
   }
 
   /**
@@ -1628,7 +1728,7 @@ public abstract sealed class TensorOps extends Resource permits Tensor {
    * Solves <code>op(a) x = alpha b</code>, or on the right <code>x op(a) = alpha b</code>. It reads
    * only a's lower or upper triangle, and with unit takes the diagonal to be ones. This tensor is
    * <code>a</code>. With <code>right = false</code>, <code>upper = false</code>, <code>opA =
-   * 0</code>, <code>unit = false</code>.
+   * MatrixOp.NONE</code>, <code>unit = false</code>.
    */
   public Tensor trsm(Tensor b) {
     return new OpCall(Op.TRSM)
@@ -1637,26 +1737,9 @@ public abstract sealed class TensorOps extends Resource permits Tensor {
         .optionalInput((Tensor) null)
         .integer(false)
         .integer(false)
-        .integer(0)
+        .integer(MatrixOp.NONE.code)
         .integer(false)
-        .result();
-  }
-
-  /**
-   * Solves <code>op(a) x = alpha b</code>, or on the right <code>x op(a) = alpha b</code>. It reads
-   * only a's lower or upper triangle, and with unit takes the diagonal to be ones. This tensor is
-   * <code>a</code>. With <code>right = false</code>, <code>upper = false</code>, <code>opA =
-   * 0</code>, <code>unit = false</code>.
-   */
-  public Tensor trsm(Number b) {
-    return new OpCall(Op.TRSM)
-        .input((Tensor) this)
-        .input(b)
-        .optionalInput((Tensor) null)
-        .integer(false)
-        .integer(false)
-        .integer(0)
-        .integer(false)
+        .widenIntegers()
         .result();
   }
 
@@ -1664,7 +1747,7 @@ public abstract sealed class TensorOps extends Resource permits Tensor {
    * Solves <code>op(a) x = alpha b</code>, or on the right <code>x op(a) = alpha b</code>. It reads
    * only a's lower or upper triangle, and with unit takes the diagonal to be ones. This tensor is
    * <code>a</code>. <code>alpha</code> may be null. With <code>right = false</code>, <code>upper =
-   * false</code>, <code>opA = 0</code>, <code>unit = false</code>.
+   * false</code>, <code>opA = MatrixOp.NONE</code>, <code>unit = false</code>.
    */
   public Tensor trsm(Tensor b, Tensor alpha) {
     return new OpCall(Op.TRSM)
@@ -1673,8 +1756,9 @@ public abstract sealed class TensorOps extends Resource permits Tensor {
         .optionalInput(alpha)
         .integer(false)
         .integer(false)
-        .integer(0)
+        .integer(MatrixOp.NONE.code)
         .integer(false)
+        .widenIntegers()
         .result();
   }
 
@@ -1682,17 +1766,18 @@ public abstract sealed class TensorOps extends Resource permits Tensor {
    * Solves <code>op(a) x = alpha b</code>, or on the right <code>x op(a) = alpha b</code>. It reads
    * only a's lower or upper triangle, and with unit takes the diagonal to be ones. This tensor is
    * <code>a</code>. <code>alpha</code> may be null. With <code>right = false</code>, <code>upper =
-   * false</code>, <code>opA = 0</code>, <code>unit = false</code>.
+   * false</code>, <code>opA = MatrixOp.NONE</code>, <code>unit = false</code>.
    */
-  public Tensor trsm(Number b, Tensor alpha) {
+  public Tensor trsm(Tensor b, Number alpha) {
     return new OpCall(Op.TRSM)
         .input((Tensor) this)
         .input(b)
         .optionalInput(alpha)
         .integer(false)
         .integer(false)
-        .integer(0)
+        .integer(MatrixOp.NONE.code)
         .integer(false)
+        .widenIntegers()
         .result();
   }
 
@@ -1700,7 +1785,7 @@ public abstract sealed class TensorOps extends Resource permits Tensor {
    * Solves <code>op(a) x = alpha b</code>, or on the right <code>x op(a) = alpha b</code>. It reads
    * only a's lower or upper triangle, and with unit takes the diagonal to be ones. This tensor is
    * <code>a</code>. <code>alpha</code> may be null. With <code>upper = false</code>, <code>opA =
-   * 0</code>, <code>unit = false</code>.
+   * MatrixOp.NONE</code>, <code>unit = false</code>.
    */
   public Tensor trsm(Tensor b, Tensor alpha, boolean right) {
     return new OpCall(Op.TRSM)
@@ -1709,8 +1794,9 @@ public abstract sealed class TensorOps extends Resource permits Tensor {
         .optionalInput(alpha)
         .integer(right)
         .integer(false)
-        .integer(0)
+        .integer(MatrixOp.NONE.code)
         .integer(false)
+        .widenIntegers()
         .result();
   }
 
@@ -1718,25 +1804,45 @@ public abstract sealed class TensorOps extends Resource permits Tensor {
    * Solves <code>op(a) x = alpha b</code>, or on the right <code>x op(a) = alpha b</code>. It reads
    * only a's lower or upper triangle, and with unit takes the diagonal to be ones. This tensor is
    * <code>a</code>. <code>alpha</code> may be null. With <code>upper = false</code>, <code>opA =
-   * 0</code>, <code>unit = false</code>.
+   * MatrixOp.NONE</code>, <code>unit = false</code>.
    */
-  public Tensor trsm(Number b, Tensor alpha, boolean right) {
+  public Tensor trsm(Tensor b, Number alpha, boolean right) {
     return new OpCall(Op.TRSM)
         .input((Tensor) this)
         .input(b)
         .optionalInput(alpha)
         .integer(right)
         .integer(false)
-        .integer(0)
+        .integer(MatrixOp.NONE.code)
         .integer(false)
+        .widenIntegers()
         .result();
   }
 
   /**
    * Solves <code>op(a) x = alpha b</code>, or on the right <code>x op(a) = alpha b</code>. It reads
    * only a's lower or upper triangle, and with unit takes the diagonal to be ones. This tensor is
-   * <code>a</code>. <code>alpha</code> may be null. With <code>opA = 0</code>, <code>unit =
+   * <code>a</code>. With <code>upper = false</code>, <code>opA = MatrixOp.NONE</code>, <code>unit =
    * false</code>.
+   */
+  public Tensor trsm(Tensor b, boolean right) {
+    return new OpCall(Op.TRSM)
+        .input((Tensor) this)
+        .input(b)
+        .optionalInput((Tensor) null)
+        .integer(right)
+        .integer(false)
+        .integer(MatrixOp.NONE.code)
+        .integer(false)
+        .widenIntegers()
+        .result();
+  }
+
+  /**
+   * Solves <code>op(a) x = alpha b</code>, or on the right <code>x op(a) = alpha b</code>. It reads
+   * only a's lower or upper triangle, and with unit takes the diagonal to be ones. This tensor is
+   * <code>a</code>. <code>alpha</code> may be null. With <code>opA = MatrixOp.NONE</code>,
+   * <code>unit = false</code>.
    */
   public Tensor trsm(Tensor b, Tensor alpha, boolean right, boolean upper) {
     return new OpCall(Op.TRSM)
@@ -1745,26 +1851,46 @@ public abstract sealed class TensorOps extends Resource permits Tensor {
         .optionalInput(alpha)
         .integer(right)
         .integer(upper)
-        .integer(0)
+        .integer(MatrixOp.NONE.code)
         .integer(false)
+        .widenIntegers()
         .result();
   }
 
   /**
    * Solves <code>op(a) x = alpha b</code>, or on the right <code>x op(a) = alpha b</code>. It reads
    * only a's lower or upper triangle, and with unit takes the diagonal to be ones. This tensor is
-   * <code>a</code>. <code>alpha</code> may be null. With <code>opA = 0</code>, <code>unit =
-   * false</code>.
+   * <code>a</code>. <code>alpha</code> may be null. With <code>opA = MatrixOp.NONE</code>,
+   * <code>unit = false</code>.
    */
-  public Tensor trsm(Number b, Tensor alpha, boolean right, boolean upper) {
+  public Tensor trsm(Tensor b, Number alpha, boolean right, boolean upper) {
     return new OpCall(Op.TRSM)
         .input((Tensor) this)
         .input(b)
         .optionalInput(alpha)
         .integer(right)
         .integer(upper)
-        .integer(0)
+        .integer(MatrixOp.NONE.code)
         .integer(false)
+        .widenIntegers()
+        .result();
+  }
+
+  /**
+   * Solves <code>op(a) x = alpha b</code>, or on the right <code>x op(a) = alpha b</code>. It reads
+   * only a's lower or upper triangle, and with unit takes the diagonal to be ones. This tensor is
+   * <code>a</code>. With <code>opA = MatrixOp.NONE</code>, <code>unit = false</code>.
+   */
+  public Tensor trsm(Tensor b, boolean right, boolean upper) {
+    return new OpCall(Op.TRSM)
+        .input((Tensor) this)
+        .input(b)
+        .optionalInput((Tensor) null)
+        .integer(right)
+        .integer(upper)
+        .integer(MatrixOp.NONE.code)
+        .integer(false)
+        .widenIntegers()
         .result();
   }
 
@@ -1773,15 +1899,16 @@ public abstract sealed class TensorOps extends Resource permits Tensor {
    * only a's lower or upper triangle, and with unit takes the diagonal to be ones. This tensor is
    * <code>a</code>. <code>alpha</code> may be null. With <code>unit = false</code>.
    */
-  public Tensor trsm(Tensor b, Tensor alpha, boolean right, boolean upper, long opA) {
+  public Tensor trsm(Tensor b, Tensor alpha, boolean right, boolean upper, MatrixOp opA) {
     return new OpCall(Op.TRSM)
         .input((Tensor) this)
         .input(b)
         .optionalInput(alpha)
         .integer(right)
         .integer(upper)
-        .integer(opA)
+        .integer(opA.code)
         .integer(false)
+        .widenIntegers()
         .result();
   }
 
@@ -1790,15 +1917,34 @@ public abstract sealed class TensorOps extends Resource permits Tensor {
    * only a's lower or upper triangle, and with unit takes the diagonal to be ones. This tensor is
    * <code>a</code>. <code>alpha</code> may be null. With <code>unit = false</code>.
    */
-  public Tensor trsm(Number b, Tensor alpha, boolean right, boolean upper, long opA) {
+  public Tensor trsm(Tensor b, Number alpha, boolean right, boolean upper, MatrixOp opA) {
     return new OpCall(Op.TRSM)
         .input((Tensor) this)
         .input(b)
         .optionalInput(alpha)
         .integer(right)
         .integer(upper)
-        .integer(opA)
+        .integer(opA.code)
         .integer(false)
+        .widenIntegers()
+        .result();
+  }
+
+  /**
+   * Solves <code>op(a) x = alpha b</code>, or on the right <code>x op(a) = alpha b</code>. It reads
+   * only a's lower or upper triangle, and with unit takes the diagonal to be ones. This tensor is
+   * <code>a</code>. With <code>unit = false</code>.
+   */
+  public Tensor trsm(Tensor b, boolean right, boolean upper, MatrixOp opA) {
+    return new OpCall(Op.TRSM)
+        .input((Tensor) this)
+        .input(b)
+        .optionalInput((Tensor) null)
+        .integer(right)
+        .integer(upper)
+        .integer(opA.code)
+        .integer(false)
+        .widenIntegers()
         .result();
   }
 
@@ -1812,7 +1958,7 @@ public abstract sealed class TensorOps extends Resource permits Tensor {
       Tensor alpha,
       boolean right,
       boolean upper,
-      long opA,
+      MatrixOp opA,
       boolean unit) {
     return new OpCall(Op.TRSM)
         .input((Tensor) this)
@@ -1820,8 +1966,9 @@ public abstract sealed class TensorOps extends Resource permits Tensor {
         .optionalInput(alpha)
         .integer(right)
         .integer(upper)
-        .integer(opA)
+        .integer(opA.code)
         .integer(unit)
+        .widenIntegers()
         .result();
   }
 
@@ -1831,11 +1978,11 @@ public abstract sealed class TensorOps extends Resource permits Tensor {
    * <code>a</code>. <code>alpha</code> may be null.
    */
   public Tensor trsm(
-      Number b,
-      Tensor alpha,
+      Tensor b,
+      Number alpha,
       boolean right,
       boolean upper,
-      long opA,
+      MatrixOp opA,
       boolean unit) {
     return new OpCall(Op.TRSM)
         .input((Tensor) this)
@@ -1843,15 +1990,57 @@ public abstract sealed class TensorOps extends Resource permits Tensor {
         .optionalInput(alpha)
         .integer(right)
         .integer(upper)
-        .integer(opA)
+        .integer(opA.code)
         .integer(unit)
+        .widenIntegers()
+        .result();
+  }
+
+  /**
+   * Solves <code>op(a) x = alpha b</code>, or on the right <code>x op(a) = alpha b</code>. It reads
+   * only a's lower or upper triangle, and with unit takes the diagonal to be ones. This tensor is
+   * <code>a</code>.
+   */
+  public Tensor trsm(Tensor b, boolean right, boolean upper, MatrixOp opA, boolean unit) {
+    return new OpCall(Op.TRSM)
+        .input((Tensor) this)
+        .input(b)
+        .optionalInput((Tensor) null)
+        .integer(right)
+        .integer(upper)
+        .integer(opA.code)
+        .integer(unit)
+        .widenIntegers()
         .result();
   }
 
   /** The results of <code>luFactor</code>. */
-  public record LuFactor(Tensor lu, Tensor pivots) {
+  public record LuFactor(Tensor lu, Tensor pivots) implements Results {
     private LuFactor(List<Tensor> results) {
       this(results.get(0), results.get(1));
+    }
+
+    @Override
+    public List<Tensor> tensors() {
+      return List.of(lu, pivots);
+    }
+
+    /**
+     * Solves <code>op(a) x = b</code> with the results of lu_factor. With <code>opA =
+     * MatrixOp.NONE</code>.
+     */
+    public Tensor luSolve(Tensor b) {
+      return new OpCall(Op.LU_SOLVE)
+          .input(lu)
+          .input(pivots)
+          .input(b)
+          .integer(MatrixOp.NONE.code)
+          .result();
+    }
+
+    /** Solves <code>op(a) x = b</code> with the results of lu_factor. */
+    public Tensor luSolve(Tensor b, MatrixOp opA) {
+      return new OpCall(Op.LU_SOLVE).input(lu).input(pivots).input(b).integer(opA.code).result();
     }
   }
 
@@ -1864,13 +2053,18 @@ public abstract sealed class TensorOps extends Resource permits Tensor {
   }
 
   /** The results of <code>lu</code>. */
-  public record Lu(Tensor p, Tensor l, Tensor u) {
+  public record Lu(Tensor p, Tensor l, Tensor u) implements Results {
     private Lu(List<Tensor> results) {
       this(results.get(0), results.get(1), results.get(2));
     }
+
+    @Override
+    public List<Tensor> tensors() {
+      return List.of(p, l, u);
+    }
   }
 
-  /** The same, as three matrices whose product is a. This tensor is <code>a</code>. */
+  /** Pivoted LU as three matrices whose product is a. This tensor is <code>a</code>. */
   public Lu lu() {
     return new OpCall(Op.LU).input((Tensor) this).results(3, Lu::new);
   }
@@ -1892,9 +2086,14 @@ public abstract sealed class TensorOps extends Resource permits Tensor {
   }
 
   /** The results of <code>qr</code>. */
-  public record Qr(Tensor q, Tensor r) {
+  public record Qr(Tensor q, Tensor r) implements Results {
     private Qr(List<Tensor> results) {
       this(results.get(0), results.get(1));
+    }
+
+    @Override
+    public List<Tensor> tensors() {
+      return List.of(q, r);
     }
   }
 
@@ -1920,9 +2119,14 @@ public abstract sealed class TensorOps extends Resource permits Tensor {
   }
 
   /** The results of <code>svd</code>. */
-  public record Svd(Tensor u, Tensor s, Tensor vh) {
+  public record Svd(Tensor u, Tensor s, Tensor vh) implements Results {
     private Svd(List<Tensor> results) {
       this(results.get(0), results.get(1), results.get(2));
+    }
+
+    @Override
+    public List<Tensor> tensors() {
+      return List.of(u, s, vh);
     }
   }
 
@@ -1948,9 +2152,14 @@ public abstract sealed class TensorOps extends Resource permits Tensor {
   }
 
   /** The results of <code>eigh</code>. */
-  public record Eigh(Tensor values, Tensor vectors) {
+  public record Eigh(Tensor values, Tensor vectors) implements Results {
     private Eigh(List<Tensor> results) {
       this(results.get(0), results.get(1));
+    }
+
+    @Override
+    public List<Tensor> tensors() {
+      return List.of(values, vectors);
     }
   }
 
@@ -1970,20 +2179,27 @@ public abstract sealed class TensorOps extends Resource permits Tensor {
     return new OpCall(Op.EIGH).input((Tensor) this).integer(upper).results(2, Eigh::new);
   }
 
-  /** Those eigenvalues alone. This tensor is <code>a</code>. With <code>upper = false</code>. */
+  /**
+   * The eigenvalues of eigh alone. This tensor is <code>a</code>. With <code>upper = false</code>.
+   */
   public Tensor eigvalsh() {
     return new OpCall(Op.EIGVALSH).input((Tensor) this).integer(false).result();
   }
 
-  /** Those eigenvalues alone. This tensor is <code>a</code>. */
+  /** The eigenvalues of eigh alone. This tensor is <code>a</code>. */
   public Tensor eigvalsh(boolean upper) {
     return new OpCall(Op.EIGVALSH).input((Tensor) this).integer(upper).result();
   }
 
   /** The results of <code>eig</code>. */
-  public record Eig(Tensor values, Tensor vectors) {
+  public record Eig(Tensor values, Tensor vectors) implements Results {
     private Eig(List<Tensor> results) {
       this(results.get(0), results.get(1));
+    }
+
+    @Override
+    public List<Tensor> tensors() {
+      return List.of(values, vectors);
     }
   }
 
@@ -1995,7 +2211,7 @@ public abstract sealed class TensorOps extends Resource permits Tensor {
     return new OpCall(Op.EIG).input((Tensor) this).results(2, Eig::new);
   }
 
-  /** Those eigenvalues alone. This tensor is <code>a</code>. */
+  /** The eigenvalues of eig alone. This tensor is <code>a</code>. */
   public Tensor eigvals() {
     return new OpCall(Op.EIGVALS).input((Tensor) this).result();
   }
@@ -2009,50 +2225,27 @@ public abstract sealed class TensorOps extends Resource permits Tensor {
   }
 
   /**
-   * The x of <code>a x = b</code>, for a square a. b is one vector, or else matrices. This tensor
-   * is <code>a</code>.
-   */
-  public Tensor solve(Number b) {
-    return new OpCall(Op.SOLVE).input((Tensor) this).input(b).result();
-  }
-
-  /**
    * Solves <code>op(a) x = b</code> with the results of lu_factor. This tensor is <code>lu</code>.
-   * With <code>opA = 0</code>.
+   * With <code>opA = MatrixOp.NONE</code>.
    */
   public Tensor luSolve(Tensor pivots, Tensor b) {
-    return new OpCall(Op.LU_SOLVE).input((Tensor) this).input(pivots).input(b).integer(0).result();
-  }
-
-  /**
-   * Solves <code>op(a) x = b</code> with the results of lu_factor. This tensor is <code>lu</code>.
-   * With <code>opA = 0</code>.
-   */
-  public Tensor luSolve(Tensor pivots, Number b) {
-    return new OpCall(Op.LU_SOLVE).input((Tensor) this).input(pivots).input(b).integer(0).result();
-  }
-
-  /**
-   * Solves <code>op(a) x = b</code> with the results of lu_factor. This tensor is <code>lu</code>.
-   */
-  public Tensor luSolve(Tensor pivots, Tensor b, long opA) {
     return new OpCall(Op.LU_SOLVE)
         .input((Tensor) this)
         .input(pivots)
         .input(b)
-        .integer(opA)
+        .integer(MatrixOp.NONE.code)
         .result();
   }
 
   /**
    * Solves <code>op(a) x = b</code> with the results of lu_factor. This tensor is <code>lu</code>.
    */
-  public Tensor luSolve(Tensor pivots, Number b, long opA) {
+  public Tensor luSolve(Tensor pivots, Tensor b, MatrixOp opA) {
     return new OpCall(Op.LU_SOLVE)
         .input((Tensor) this)
         .input(pivots)
         .input(b)
-        .integer(opA)
+        .integer(opA.code)
         .result();
   }
 
@@ -2066,23 +2259,8 @@ public abstract sealed class TensorOps extends Resource permits Tensor {
 
   /**
    * Solves <code>a x = b</code> with the result of cholesky. This tensor is <code>factor</code>.
-   * With <code>upper = false</code>.
-   */
-  public Tensor choleskySolve(Number b) {
-    return new OpCall(Op.CHOLESKY_SOLVE).input((Tensor) this).input(b).integer(false).result();
-  }
-
-  /**
-   * Solves <code>a x = b</code> with the result of cholesky. This tensor is <code>factor</code>.
    */
   public Tensor choleskySolve(Tensor b, boolean upper) {
-    return new OpCall(Op.CHOLESKY_SOLVE).input((Tensor) this).input(b).integer(upper).result();
-  }
-
-  /**
-   * Solves <code>a x = b</code> with the result of cholesky. This tensor is <code>factor</code>.
-   */
-  public Tensor choleskySolve(Number b, boolean upper) {
     return new OpCall(Op.CHOLESKY_SOLVE).input((Tensor) this).input(b).integer(upper).result();
   }
 
@@ -2109,9 +2287,14 @@ public abstract sealed class TensorOps extends Resource permits Tensor {
   }
 
   /** The results of <code>lstsq</code>. */
-  public record Lstsq(Tensor x, Tensor residuals, Tensor rank, Tensor s) {
+  public record Lstsq(Tensor x, Tensor residuals, Tensor rank, Tensor s) implements Results {
     private Lstsq(List<Tensor> results) {
       this(results.get(0), results.get(1), results.get(2), results.get(3));
+    }
+
+    @Override
+    public List<Tensor> tensors() {
+      return List.of(x, residuals, rank, s);
     }
   }
 
@@ -2126,26 +2309,9 @@ public abstract sealed class TensorOps extends Resource permits Tensor {
 
   /**
    * The shortest x that minimises the length of <code>a x - b</code>; the square of that length;
-   * and a's rank and singular values. rtol is as in pinv. This tensor is <code>a</code>. With
-   * <code>rtol = -1.0</code>.
-   */
-  public Lstsq lstsq(Number b) {
-    return new OpCall(Op.LSTSQ).input((Tensor) this).input(b).real(-1.0).results(4, Lstsq::new);
-  }
-
-  /**
-   * The shortest x that minimises the length of <code>a x - b</code>; the square of that length;
    * and a's rank and singular values. rtol is as in pinv. This tensor is <code>a</code>.
    */
   public Lstsq lstsq(Tensor b, double rtol) {
-    return new OpCall(Op.LSTSQ).input((Tensor) this).input(b).real(rtol).results(4, Lstsq::new);
-  }
-
-  /**
-   * The shortest x that minimises the length of <code>a x - b</code>; the square of that length;
-   * and a's rank and singular values. rtol is as in pinv. This tensor is <code>a</code>.
-   */
-  public Lstsq lstsq(Number b, double rtol) {
     return new OpCall(Op.LSTSQ).input((Tensor) this).input(b).real(rtol).results(4, Lstsq::new);
   }
 
@@ -2155,9 +2321,14 @@ public abstract sealed class TensorOps extends Resource permits Tensor {
   }
 
   /** The results of <code>slogdet</code>. */
-  public record Slogdet(Tensor sign, Tensor logabsdet) {
+  public record Slogdet(Tensor sign, Tensor logabsdet) implements Results {
     private Slogdet(List<Tensor> results) {
       this(results.get(0), results.get(1));
+    }
+
+    @Override
+    public List<Tensor> tensors() {
+      return List.of(sign, logabsdet);
     }
   }
 
@@ -2192,26 +2363,22 @@ public abstract sealed class TensorOps extends Resource permits Tensor {
 
   /**
    * The condition number in one of matrix_norm's norms; infinity if a is singular. This tensor is
-   * <code>a</code>. With <code>nuclear = false</code>, <code>order = 2.0</code>.
+   * <code>a</code>. With <code>norm = MatrixNorm.TWO</code>.
    */
   public Tensor cond() {
-    return new OpCall(Op.COND).input((Tensor) this).integer(false).real(2.0).result();
-  }
-
-  /**
-   * The condition number in one of matrix_norm's norms; infinity if a is singular. This tensor is
-   * <code>a</code>. With <code>order = 2.0</code>.
-   */
-  public Tensor cond(boolean nuclear) {
-    return new OpCall(Op.COND).input((Tensor) this).integer(nuclear).real(2.0).result();
+    return new OpCall(Op.COND)
+        .input((Tensor) this)
+        .integer(MatrixNorm.TWO.flag)
+        .real(MatrixNorm.TWO.order)
+        .result();
   }
 
   /**
    * The condition number in one of matrix_norm's norms; infinity if a is singular. This tensor is
    * <code>a</code>.
    */
-  public Tensor cond(boolean nuclear, double order) {
-    return new OpCall(Op.COND).input((Tensor) this).integer(nuclear).real(order).result();
+  public Tensor cond(MatrixNorm norm) {
+    return new OpCall(Op.COND).input((Tensor) this).integer(norm.flag).real(norm.order).result();
   }
 
   /** Diagonal k of each matrix. This tensor is <code>x</code>. With <code>k = 0</code>. */
@@ -2224,12 +2391,14 @@ public abstract sealed class TensorOps extends Resource permits Tensor {
     return new OpCall(Op.DIAGONAL).input((Tensor) this).integer(k).result();
   }
 
-  /** The sum of that diagonal. This tensor is <code>x</code>. With <code>k = 0</code>. */
+  /**
+   * The sum of diagonal k of each matrix. This tensor is <code>x</code>. With <code>k = 0</code>.
+   */
   public Tensor trace() {
     return new OpCall(Op.TRACE).input((Tensor) this).integer(0).result();
   }
 
-  /** The sum of that diagonal. This tensor is <code>x</code>. */
+  /** The sum of diagonal k of each matrix. This tensor is <code>x</code>. */
   public Tensor trace(long k) {
     return new OpCall(Op.TRACE).input((Tensor) this).integer(k).result();
   }
@@ -2276,30 +2445,24 @@ public abstract sealed class TensorOps extends Resource permits Tensor {
   }
 
   /**
-   * Order 0 is Frobenius's norm. 1, infinity and 2 are the largest column sum, row sum and singular
-   * value, and their negatives the smallest. nuclear sums the singular values instead. This tensor
-   * is <code>a</code>. With <code>nuclear = false</code>, <code>order = 0.0</code>.
+   * A norm of each matrix. This tensor is <code>a</code>. With <code>norm =
+   * MatrixNorm.FROBENIUS</code>.
    */
   public Tensor matrixNorm() {
-    return new OpCall(Op.MATRIX_NORM).input((Tensor) this).integer(false).real(0.0).result();
+    return new OpCall(Op.MATRIX_NORM)
+        .input((Tensor) this)
+        .integer(MatrixNorm.FROBENIUS.flag)
+        .real(MatrixNorm.FROBENIUS.order)
+        .result();
   }
 
-  /**
-   * Order 0 is Frobenius's norm. 1, infinity and 2 are the largest column sum, row sum and singular
-   * value, and their negatives the smallest. nuclear sums the singular values instead. This tensor
-   * is <code>a</code>. With <code>order = 0.0</code>.
-   */
-  public Tensor matrixNorm(boolean nuclear) {
-    return new OpCall(Op.MATRIX_NORM).input((Tensor) this).integer(nuclear).real(0.0).result();
-  }
-
-  /**
-   * Order 0 is Frobenius's norm. 1, infinity and 2 are the largest column sum, row sum and singular
-   * value, and their negatives the smallest. nuclear sums the singular values instead. This tensor
-   * is <code>a</code>.
-   */
-  public Tensor matrixNorm(boolean nuclear, double order) {
-    return new OpCall(Op.MATRIX_NORM).input((Tensor) this).integer(nuclear).real(order).result();
+  /** A norm of each matrix. This tensor is <code>a</code>. */
+  public Tensor matrixNorm(MatrixNorm norm) {
+    return new OpCall(Op.MATRIX_NORM)
+        .input((Tensor) this)
+        .integer(norm.flag)
+        .real(norm.order)
+        .result();
   }
 
   /**
@@ -2732,9 +2895,14 @@ public abstract sealed class TensorOps extends Resource permits Tensor {
   }
 
   /** The results of <code>batchNorm</code>. */
-  public record BatchNorm(Tensor y, Tensor mean, Tensor var) {
+  public record BatchNorm(Tensor y, Tensor mean, Tensor var) implements Results {
     private BatchNorm(List<Tensor> results) {
       this(results.get(0), results.get(1), results.get(2));
+    }
+
+    @Override
+    public List<Tensor> tensors() {
+      return List.of(y, mean, var);
     }
   }
 
@@ -3104,74 +3272,95 @@ public abstract sealed class TensorOps extends Resource permits Tensor {
   }
 
   /**
-   * The squared errors of tensors of one shape. reduction is 0 to keep each, 1 for their mean or 2
-   * for their sum. This tensor is <code>prediction</code>. With <code>reduction = 1</code>.
+   * The squared errors of tensors of one shape. This tensor is <code>prediction</code>. With
+   * <code>reduction = Reduction.MEAN</code>.
    */
   public Tensor mseLoss(Tensor target) {
-    return new OpCall(Op.MSE_LOSS).input((Tensor) this).input(target).integer(1).result();
+    return new OpCall(Op.MSE_LOSS)
+        .input((Tensor) this)
+        .input(target)
+        .integer(Reduction.MEAN.code)
+        .result();
   }
 
-  /**
-   * The squared errors of tensors of one shape. reduction is 0 to keep each, 1 for their mean or 2
-   * for their sum. This tensor is <code>prediction</code>.
-   */
-  public Tensor mseLoss(Tensor target, long reduction) {
-    return new OpCall(Op.MSE_LOSS).input((Tensor) this).input(target).integer(reduction).result();
+  /** The squared errors of tensors of one shape. This tensor is <code>prediction</code>. */
+  public Tensor mseLoss(Tensor target, Reduction reduction) {
+    return new OpCall(Op.MSE_LOSS)
+        .input((Tensor) this)
+        .input(target)
+        .integer(reduction.code)
+        .result();
   }
 
   /**
    * The absolute errors of tensors of one shape, reduced as in mse_loss. This tensor is
-   * <code>prediction</code>. With <code>reduction = 1</code>.
+   * <code>prediction</code>. With <code>reduction = Reduction.MEAN</code>.
    */
   public Tensor l1Loss(Tensor target) {
-    return new OpCall(Op.L1_LOSS).input((Tensor) this).input(target).integer(1).result();
+    return new OpCall(Op.L1_LOSS)
+        .input((Tensor) this)
+        .input(target)
+        .integer(Reduction.MEAN.code)
+        .result();
   }
 
   /**
    * The absolute errors of tensors of one shape, reduced as in mse_loss. This tensor is
    * <code>prediction</code>.
    */
-  public Tensor l1Loss(Tensor target, long reduction) {
-    return new OpCall(Op.L1_LOSS).input((Tensor) this).input(target).integer(reduction).result();
+  public Tensor l1Loss(Tensor target, Reduction reduction) {
+    return new OpCall(Op.L1_LOSS)
+        .input((Tensor) this)
+        .input(target)
+        .integer(reduction.code)
+        .result();
   }
 
   /**
    * With the classes on the last axis, of which there may be up to 2^24. target holds integer
    * classes, or probabilities in the logits' shape. This tensor is <code>logits</code>. With
-   * <code>reduction = 1</code>.
+   * <code>reduction = Reduction.MEAN</code>.
    */
   public Tensor crossEntropy(Tensor target) {
-    return new OpCall(Op.CROSS_ENTROPY).input((Tensor) this).input(target).integer(1).result();
+    return new OpCall(Op.CROSS_ENTROPY)
+        .input((Tensor) this)
+        .input(target)
+        .integer(Reduction.MEAN.code)
+        .result();
   }
 
   /**
    * With the classes on the last axis, of which there may be up to 2^24. target holds integer
    * classes, or probabilities in the logits' shape. This tensor is <code>logits</code>.
    */
-  public Tensor crossEntropy(Tensor target, long reduction) {
+  public Tensor crossEntropy(Tensor target, Reduction reduction) {
     return new OpCall(Op.CROSS_ENTROPY)
         .input((Tensor) this)
         .input(target)
-        .integer(reduction)
+        .integer(reduction.code)
         .result();
   }
 
   /**
    * The binary cross-entropy of <code>sigmoid(logits)</code>. This tensor is <code>logits</code>.
-   * With <code>reduction = 1</code>.
+   * With <code>reduction = Reduction.MEAN</code>.
    */
   public Tensor bceWithLogits(Tensor target) {
-    return new OpCall(Op.BCE_WITH_LOGITS).input((Tensor) this).input(target).integer(1).result();
+    return new OpCall(Op.BCE_WITH_LOGITS)
+        .input((Tensor) this)
+        .input(target)
+        .integer(Reduction.MEAN.code)
+        .result();
   }
 
   /**
    * The binary cross-entropy of <code>sigmoid(logits)</code>. This tensor is <code>logits</code>.
    */
-  public Tensor bceWithLogits(Tensor target, long reduction) {
+  public Tensor bceWithLogits(Tensor target, Reduction reduction) {
     return new OpCall(Op.BCE_WITH_LOGITS)
         .input((Tensor) this)
         .input(target)
-        .integer(reduction)
+        .integer(reduction.code)
         .result();
   }
 
