@@ -8,6 +8,7 @@ suites:
   ops       single ops, small and large, beside NumPy and PyTorch
   gemm      matrix products beside OpenBLAS
   linalg    large factorisations and batches of small solves, beside NumPy and PyTorch
+  sparse    sparse products, CG and reading Matrix Market, beside SciPy and PyTorch
   passes    each workload with each plan optimisation switched off in turn
   steady    drift, contention and compile, which can also be run one by one:
               step time after a long run, beside a busy process, and of a long tape's first run
@@ -34,6 +35,7 @@ import suite_linalg
 import suite_ops
 import suite_passes
 import suite_race
+import suite_sparse
 import suite_steady
 from executor import BenchError, Executor
 from machine import cpu_name
@@ -43,7 +45,7 @@ from workloads import BATCHED, LAYERS, MODELS, OTHER, RACE, SHAPE_SYNTAX, TRACES
 
 DEFAULT_LIBRARY = Path(__file__).resolve().parents[2] / "build" / "lib" / "libcapstan.so"
 DEVICES = ("cpu", "cuda", "opencl")
-CPU_SUITES = ("ops", "gemm", "linalg", "languages")  # they time calls without waiting for the results
+CPU_SUITES = ("ops", "gemm", "linalg", "sparse", "languages")  # they time calls without waiting for the results
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,7 @@ SUITES = {
     "ops": Suite(suite_ops.ops, ["*"], []),
     "gemm": Suite(suite_gemm.gemm, suite_gemm.PRODUCTS, suite_gemm.PRODUCTS),
     "linalg": Suite(suite_linalg.linalg, suite_linalg.WORKLOADS, suite_linalg.WORKLOADS),
+    "sparse": Suite(suite_sparse.sparse, suite_sparse.WORKLOADS, suite_sparse.WORKLOADS),
     "passes": Suite(suite_passes.passes, [*RACE, *TRACES], EVERY_WORKLOAD),
     "drift": Suite(suite_steady.long_run, ["tiny-mlp", "lstm", "cnn"], EVERY_WORKLOAD),
     "contention": Suite(suite_steady.contention, [*RACE], EVERY_WORKLOAD),
