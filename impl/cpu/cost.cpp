@@ -143,7 +143,7 @@ class Estimator {
       case kSparseProduct:
         return {picked_rows(size(2), node_.output().cols) + rows(),
                 true,
-                {Cut{operands({0, 1, 5}), kLineFloats, 0, operands({2, 3, 4})}, Cut{}}};
+                {Cut{operands({0, 1, 5, 6}), kLineFloats, 0, operands({2, 3, 4})}, Cut{}}};
       case kSampledProduct:
         return {2 * picked_rows(rows(), node_.views[2].cols),
                 true,

@@ -13,7 +13,7 @@
 namespace capstan::cuda {
 namespace {
 
-enum Operand : uint8_t { kBegins, kEnds, kColumns, kValues, kX, kY };
+enum Operand : uint8_t { kBegins, kEnds, kColumns, kValues, kX, kBands, kY };
 
 // Below this a product takes about as long as a launch, and a generated one can be recorded.
 constexpr int64_t kFewestMultiplyAdds = 1 << 16;

@@ -108,7 +108,7 @@ Recipe index_recipe(Primitive primitive) {
     case kShuffle:
       return {kRows, "draws y", std::string(kShuffling)};
     case kSparseProduct:
-      return {kElement, "begins ends columns values x y", std::string(kSparseRow)};
+      return {kElement, "begins ends columns values x bands y", std::string(kSparseRow)};
     case kSampledProduct:
       return {kElement, "rows columns lhs rhs y", std::string(kSampledDot)};
     // These two are what simplify() makes of a sort.

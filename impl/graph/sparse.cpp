@@ -161,9 +161,9 @@ TypedTensor multiply(Session& session, const SparseMatrix& matrix, const TypedTe
   static const ArrayOp& op = array_op("sparse_product");
   SparseStructure& structure = *matrix.structure;
   expect_multipliable(structure, x.type);
-  return session.apply(
-      op, std::array{&matrix.values, &x, &structure.row_offsets(), &structure.entry_columns()},
-      {})[0];
+  const std::array inputs{&matrix.values, &x, &structure.row_offsets(), &structure.entry_columns(),
+                          &structure.band_heights()};
+  return session.apply(op, inputs, {})[0];
 }
 
 TypedTensor to_dense(Session& session, const SparseMatrix& matrix) {
@@ -181,13 +181,17 @@ TypedTensor transposed_values(Session& session, const SparseMatrix& matrix, bool
 Value multiply(Recording& recording, SparseStructure& structure, const Value& values,
                const Value& x, bool is_differentiable) {
   expect_multipliable(structure, x.type());
-  Values inputs{values, x, recording.read(structure.row_offsets()),
-                recording.read(structure.entry_columns())};
+  Values inputs{values, x};
+  const auto add_rows_of = [&](SparseStructure& rows) {
+    for (const TypedTensor* array :
+         {&rows.row_offsets(), &rows.entry_columns(), &rows.band_heights()})
+      inputs.push_back(recording.read(*array));
+  };
+  add_rows_of(structure);
   if (is_differentiable) {
-    const auto& [turned, order] = structure.turned();
-    inputs.insert(inputs.end(),
-                  {recording.read(structure.entry_rows()), recording.read(turned->row_offsets()),
-                   recording.read(turned->entry_columns()), recording.read(order)});
+    add_rows_of(*structure.turned().structure);
+    inputs.push_back(recording.read(structure.entry_rows()));
+    inputs.push_back(recording.read(structure.turned().values));
   }
   return call("sparse_product", inputs);
 }

@@ -11,6 +11,8 @@
 namespace capstan {
 namespace {
 
+constexpr int kTallestBand = 240;  // whole vectors, on any instruction set
+
 // Uninitialised, and on huge pages if it is large.
 template <class T>
 struct Scratch {
@@ -204,6 +206,27 @@ const TypedTensor& SparseStructure::row_offsets() {
   if (row_offsets_.buffer) return row_offsets_;
   const std::span<const int32_t> rows = elements_of<int32_t>(entry_rows_);
   return row_offsets_ = offsets_of(session_, rows_, rows.size(), [&](size_t i) { return rows[i]; });
+}
+
+const TypedTensor& SparseStructure::band_heights() {
+  if (band_heights_.buffer) return band_heights_;
+  const std::span<const int32_t> offsets = elements_of<int32_t>(row_offsets());
+  const std::span<const int32_t> columns = elements_of<int32_t>(columns_);
+  TypedTensor tensor = session_.allocate({DType::kUint8, {rows_}});
+  const std::span<uint8_t> heights = memory_of<uint8_t>(tensor);
+  std::span<const int32_t> below;
+  int height = 0;
+  for (int64_t i = rows_; i-- > 0;) {
+    const auto row = columns.subspan(offsets[i], offsets[i + 1] - offsets[i]);
+    const bool goes_on =
+        height < kTallestBand &&
+        std::ranges::equal(
+            row, below, [](int32_t upper, int32_t lower) { return upper + 1 == lower; });
+    height = goes_on ? height + 1 : 1;
+    heights[i] = static_cast<uint8_t>(height);
+    below = row;
+  }
+  return band_heights_ = std::move(tensor);
 }
 
 Positions SparseStructure::positions() {

@@ -46,6 +46,8 @@ class SparseStructure {
   const TypedTensor& entry_columns() const { return columns_; }
   const TypedTensor& entry_rows();
   const TypedTensor& row_offsets();
+  // uint8, as kSparseProduct takes them.
+  const TypedTensor& band_heights();
 
   Positions positions();
   // The transpose's structure. Its values are the places of its entries in this one.
@@ -62,6 +64,7 @@ class SparseStructure {
   TypedTensor columns_;
   TypedTensor entry_rows_;
   TypedTensor row_offsets_;
+  TypedTensor band_heights_;
   Filled turned_;
 };
 

@@ -24,7 +24,7 @@ set(opcodes $<TARGET_FILE:capstan_tests> [backends]~[sequences])
 set(sequences $<TARGET_FILE:capstan_tests> [sequences])
 set(pytest ${CAPSTAN_TEST_PYTHON} -B -m pytest -q)
 set(typed_ops ${pytest} backends/test_typed_ops.py)
-set(algebra_sample ${pytest} backends/test_linear_algebra.py)
+set(algebra_sample ${pytest} backends/test_linear_algebra.py backends/test_sparse.py)
 set(linalg ${pytest} linalg --ignore linalg/test_providers.py)
 
 if(TARGET capstan_backend_opencl)

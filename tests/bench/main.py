@@ -45,7 +45,8 @@ from workloads import BATCHED, LAYERS, MODELS, OTHER, RACE, SHAPE_SYNTAX, TRACES
 
 DEFAULT_LIBRARY = Path(__file__).resolve().parents[2] / "build" / "lib" / "libcapstan.so"
 DEVICES = ("cpu", "cuda", "opencl")
-CPU_SUITES = ("ops", "gemm", "linalg", "sparse", "languages")  # they time calls without waiting for the results
+# They time calls without waiting for the results.
+CPU_SUITES = ("ops", "gemm", "linalg", "sparse", "languages")
 
 
 @dataclass(frozen=True)

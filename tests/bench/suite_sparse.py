@@ -111,7 +111,9 @@ def sparse(settings: Settings, names: list[str]) -> None:
             path = Path(folder) / "matrix.mtx"
             if family == "read":
                 write_file(path, source)
-            times = {side: r["seconds"] for side, r in time_sides(settings, name, str(path)).items()}
+            times = {
+                side: r["seconds"] for side, r in time_sides(settings, name, str(path)).items()
+            }
         ours = times.pop("capstan")
         cells = [microseconds(ours)]
         if times:

@@ -1,7 +1,5 @@
 """A sparse matrix times a dense operand, and its gradients."""
 
-import contextlib
-
 import numpy as np
 import pytest
 
@@ -20,20 +18,49 @@ def kept(tape, *values):
     return [tensor.numpy() for tensor in tensors]
 
 
+@pytest.fixture(params=["avx512", "avx2", "sse4", "baseline"])
+def target(request):
+    """An executor on each instruction set."""
+    try:
+        opened = Executor(CAPSTAN_CPU_TARGET=request.param, CAPSTAN_POISON="1")
+    except CapstanError:
+        pytest.skip(f"there is no {request.param} here")
+    with opened:
+        yield opened
+
+
+def banded(rng, diagonals, dtype):
+    """Bands of every height, which end where an entry is missing or has moved."""
+    offsets = rng.choice(np.arange(-30, 30), diagonals, replace=False)
+    kept = sum(np.eye(500, k=k, dtype=bool) for k in offsets) > 0
+    for row in np.cumsum(range(20)):
+        kept[row] = np.roll(kept[row], row % 2)
+        kept[row, row] ^= row % 3 == 0
+    return np.where(kept, normal(rng, kept.shape, dtype), 0).astype(dtype)
+
+
 @pytest.mark.parametrize("dtype", FLOATING)
-@pytest.mark.parametrize("target", ["avx512", "avx2", "sse4", "baseline"])
-def test_products_on_each_instruction_set(rng, target, dtype):
-    with contextlib.ExitStack() as stack:
-        try:
-            executor = stack.enter_context(Executor(CAPSTAN_CPU_TARGET=target, CAPSTAN_POISON="1"))
-        except CapstanError:
-            pytest.skip(f"there is no {target} here")
-        for shape in SHAPES:
-            a = thinned(rng, shape, dtype)
-            matrix, n = Sparse.from_dense(executor, a), shape[1]
-            for x_shape in [(n,), (2, 3, n, 5), (3, n, 1), *((n, width) for width in WIDTHS)]:
-                x = normal(rng, x_shape, dtype)
-                assert_product(matrix.times(x).numpy(), a, x)
+def test_each_shape(target, rng, dtype):
+    for shape in SHAPES:
+        a = thinned(rng, shape, dtype)
+        matrix, n = Sparse.from_dense(target, a), shape[1]
+        for x_shape in [(n,), (2, 3, n, 5), (3, n, 1), *((n, width) for width in WIDTHS)]:
+            x = normal(rng, x_shape, dtype)
+            assert_product(matrix.times(x).numpy(), a, x)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_banded_matrices(target, rng, dtype):
+    for diagonals in [1, 2, 3, 4, 5, 7, 27, 32, 33]:
+        a, x = banded(rng, diagonals, dtype), normal(rng, 500, dtype)
+        matrix = Sparse.from_dense(target, a)
+        y = matrix.times(x).numpy()
+        assert_product(y, a, x)
+        # Rows in another order form no bands, and their sums have the same bits.
+        order = rng.permutation(500)
+        assert Sparse.from_dense(target, a[order]).times(x).numpy().tobytes() == y[order].tobytes()
+        x[100] = np.nan
+        np.testing.assert_array_equal(np.isnan(matrix.times(x).numpy()), a[:, 100] != 0)
 
 
 @pytest.mark.parametrize(

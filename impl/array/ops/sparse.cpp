@@ -5,8 +5,17 @@
 namespace capstan::array_ops {
 namespace {
 
-// Both products end their inputs with these. All but the first two are only for gradients.
-enum Structure : uint8_t { kOffsets = 2, kColumns, kRows, kTurnedOffsets, kTurnedColumns, kOrder };
+// Both products end their inputs with these. All but the first three are only for gradients.
+enum Structure : uint8_t {
+  kOffsets = 2,
+  kColumns,
+  kBands,
+  kTurnedOffsets,
+  kTurnedColumns,
+  kTurnedBands,
+  kRows,
+  kOrder
+};
 
 Array as_matrix(Builder& builder, const Array& x, DType dtype) {
   const Array dense = builder.contiguous(x, dtype);
@@ -37,7 +46,8 @@ Arrays sparse_product(Builder& builder, const ArrayUse& use) {
       {offsets.narrowed(0, 0, rows).expanded(-1), offsets.narrowed(0, 1, rows).expanded(-1),
        use.in[turned ? kTurnedColumns : kColumns].expanded(0),
        (turned ? reordered(builder, values, use.in[kOrder]) : values).expanded(-2),
-       as_matrix(builder, x, dtype), as_matrix(builder, y, dtype)});
+       as_matrix(builder, x, dtype), use.in[turned ? kTurnedBands : kBands].expanded(-1),
+       as_matrix(builder, y, dtype)});
   return {y};
 }
 
@@ -77,11 +87,12 @@ Value sampled_gradient(const Backward& use, size_t input) {
 std::vector<ArrayOp> sparse() {
   return {
       {ArrayOp::kInternal, "sparse_product",
-       "values x offsets columns rows? turned_offsets? turned_columns? order? turned:flag=0", "",
-       sparse_product, sparse_gradient},
+       "values x offsets columns bands turned_offsets? turned_columns? turned_bands? rows? order? "
+       "turned:flag=0",
+       "", sparse_product, sparse_gradient},
       {ArrayOp::kInternal, "sampled_product",
-       "a b offsets columns rows turned_offsets turned_columns order", "", sampled_product,
-       sampled_gradient},
+       "a b offsets columns bands turned_offsets turned_columns turned_bands rows order", "",
+       sampled_product, sampled_gradient},
   };
 }
 
