@@ -14,11 +14,16 @@ from ._dtype import DType
 from ._errors import error
 from ._executor import Executor, chosen, eagerly
 from ._handle import Handle
+from ._library import library
 from ._marshal import int64_array
-from ._tensor import Tensor
+from ._tensor import Tensor, _OneHandle
 
 Array = npt.NDArray[Any]
 _Float32 = ctypes.c_float * 1
+# Converting arguments by their declared types would take longer than making a small tensor does.
+_unchecked_create = library["capstan_tensor_create"]
+# Up to this many bytes, a copy takes less time than asking NumPy for an address.
+_QUICKER_TO_COPY = 4096
 
 # By NumPy's kind and size, the narrowest dtype that holds every value.
 _HOLDERS = {
@@ -61,11 +66,14 @@ def _as_stored(array: Array, wanted: DType | None) -> tuple[Array, DType]:
 def from_stored(array: Array, dtype: DType, device: Executor | None = None) -> Tensor:
     executor = chosen(device)
     packed = np.asarray(array, dtype._stored, order="C")
-    shape = int64_array(array.shape)
-    handle = _native.tensor_create(
-        executor._handle, dtype._number, shape, array.ndim, packed.ctypes.data, packed.nbytes
+    shape, size, out = int64_array(array.shape), packed.nbytes, _OneHandle()
+    data = packed.tobytes() if size <= _QUICKER_TO_COPY else ctypes.c_void_p(packed.ctypes.data)
+    status = _unchecked_create(
+        executor._argument, dtype._number, shape, array.ndim, data, ctypes.c_int64(size), out
     )
-    tensor = Tensor(executor, handle)
+    if status:
+        _native.check(status)
+    tensor = Tensor(executor, out[0])
     tensor._dtype, tensor._shape = dtype, array.shape
     return tensor
 
