@@ -135,6 +135,10 @@ def test_it_has_all_of_numpys_names():
     assert set(np.linalg.__all__) <= set(dir(cs.linalg))
 
 
+def test_the_pseudo_inverse_does_not_invert_rounding_errors():
+    assert_close(cs.linalg.pinv(np.ones((60, 50))), np.full((50, 60), 1 / 3000))
+
+
 def test_least_squares_of_deficient_rank_has_no_residuals():
     x, residuals, rank, _ = cs.linalg.lstsq(np.ones((3, 2)), [2, 2, 2])
     assert_close(x, [1.0, 1.0])

@@ -109,16 +109,17 @@ def pinv(
 ) -> Tensor:
     """The pseudo-inverse. Singular values up to `rcond` or `rtol` times the largest count as 0.
 
-    The default is 1e-15. In single precision, or if `rtol` is None, it is epsilon times the
-    longer side.
+    The default is epsilon times the longer side, but unless `rtol` is None at least NumPy's 1e-15.
+    That alone is below the rounding error of all but the smallest matrices.
     """
     if rcond is not None and rtol is not ...:
         raise error(Status.INVALID_ARGUMENT, "give rcond or rtol, but not both")
     [a] = inexact(matrices(a, hermitian))
     if rtol is not ...:
         rcond = rtol
-    elif rcond is None and _inspection.finfo(a.dtype).eps < _NUMPYS_PINV_CUTOFF:
-        rcond = _NUMPYS_PINV_CUTOFF
+    elif rcond is None:
+        noise = _inspection.finfo(a.dtype).eps * max(a.shape[-2:], default=0)
+        rcond = max(noise, _NUMPYS_PINV_CUTOFF)
     return ops.pinv(a) if rcond is None else with_tolerance(ops.pinv, a, rcond)
 
 
