@@ -1,7 +1,9 @@
 """Sparse products, CG and reading Matrix Market from Python, beside SciPy and PyTorch."""
 
+import functools
 import importlib
 import math
+import operator
 import statistics
 import sys
 import tempfile
@@ -16,7 +18,7 @@ from isolate import call_isolated, usable_cores
 from measure import QUIET_NUMPY, Settings
 from peers import peers_python
 from sparse_workloads import MATRICES, Csr, normal, write_file
-from suite_ops import Result, checksum, time_call
+from suite_ops import ROUNDS, Result, checksum, time_call
 from table import Table, microseconds
 
 # A family, a matrix or a file, and for spmm the columns of the dense operand.
@@ -30,7 +32,8 @@ CG_ITERATIONS = 100
 
 
 def torch_cg(a: Any, b: Any) -> Any:
-    """PyTorch has no solver. This one works in place, and tests for convergence as it must."""
+    """PyTorch has no solver. This one works in place, and reads each residual as a solver must."""
+    add = importlib.import_module("torch").add
     x, r, p = b.new_zeros(b.shape), b.clone(), b.clone()
     rho = float(r @ r)
     for _ in range(CG_ITERATIONS):
@@ -39,7 +42,7 @@ def torch_cg(a: Any, b: Any) -> Any:
         x.add_(p, alpha=alpha)
         r.sub_(q, alpha=alpha)
         before, rho = rho, float(r @ r)
-        importlib.import_module("torch").add(r, p, alpha=rho / before, out=p)
+        add(r, p, alpha=rho / before, out=p)
     return x
 
 
@@ -72,28 +75,27 @@ def time_here(side: str, name: str, path: str, seconds: float) -> Result:
     matrix = MATRICES[source]()
     dense = normal((matrix.size, *map(int, width)), matrix.data.dtype.name)
     a, x, cg = prepare(side, matrix, dense)
-    call = (lambda: cg(a, x)) if family == "cg" else (lambda: a @ x)
+    call = functools.partial(cg if family == "cg" else operator.matmul, a, x)
     return Result(checksum=checksum(call()), seconds=time_call(call, seconds))
 
 
 def time_sides(settings: Settings, name: str, path: str) -> dict[str, Result]:
-    """Each peer gets its better of one core and all."""
+    """Each side's best turn, and a peer's better of one core and all."""
     python = peers_python() if settings.peers else sys.executable
-    arguments = (name, path, settings.seconds)
     package = {"PYTHONPATH": str(ROOT / "bindings" / "python"), "CAPSTAN_LIBRARY": settings.library}
-    ours = call_isolated(
-        time_here, "capstan", *arguments, python=python, environment=package | QUIET_NUMPY
-    )
-    results = {"capstan": ours}
     peers = ["scipy"] if name.startswith("read/") else ["scipy", "torch"]
-    for peer in peers if settings.peers else []:
-        runs = [
-            call_isolated(time_here, peer, *arguments, python=python, cores=cores)
-            for cores in (usable_cores()[:1], usable_cores())
-        ]
-        results[peer] = best = min(runs, key=lambda run: run["seconds"])
-        if not math.isclose(best["checksum"], ours["checksum"], rel_tol=1e-5):
-            raise BenchError(f"{name}: Capstan gives {ours} but {peer} gives {best}")
+    every = usable_cores()
+    turn = [("capstan", every, package | QUIET_NUMPY)]
+    turn += [(p, cores, {}) for p in peers for cores in (every[:1], every) if settings.peers]
+    arguments = (name, path, settings.seconds / ROUNDS)
+    results: dict[str, Result] = {}
+    for side, cores, variables in turn * ROUNDS:
+        found = call_isolated(
+            time_here, side, *arguments, python=python, cores=cores, environment=variables
+        )
+        results[side] = min(found, results.get(side, found), key=lambda run: run["seconds"])
+        if not math.isclose(found["checksum"], results["capstan"]["checksum"], rel_tol=1e-5):
+            raise BenchError(f"{name}: Capstan gives {results['capstan']} but {side} gives {found}")
     return results
 
 

@@ -3,6 +3,18 @@
 namespace capstan::cpu::CAPSTAN_TARGET {
 namespace {
 
+// A masked vector that is half used would often straddle two cache lines for nothing.
+struct HalfLanes {
+  using Half = hn::Half<Reals>;
+
+  static HWY_INLINE V load(const Real* from) {
+    return hn::ZeroExtendVector(Reals(), hn::LoadU(Half(), from));
+  }
+  static HWY_INLINE void store(V value, Real* to) {
+    hn::StoreU(hn::LowerHalf(Half(), value.raw), Half(), to);
+  }
+};
+
 // Does `kCount` vectors of a row of y, from column j on, with their sums in registers.
 template <int kParts, int kCount, class Lanes>
 HWY_INLINE void row_piece(const SparseOperands<kParts>& p, Index i, Index j, Lanes lanes) {
@@ -42,7 +54,11 @@ HWY_NOINLINE HWY_FLATTEN void times_matrix(const SparseOperands<kParts> p, Index
     for (; j + 4 * kLanes <= whole; j += 4 * kLanes) row_piece<kParts, 4>(p, i, j, AllLanes());
     for (; j + 2 * kLanes <= whole; j += 2 * kLanes) row_piece<kParts, 2>(p, i, j, AllLanes());
     if (j < whole) row_piece<kParts, 1>(p, i, j, AllLanes());
-    if (whole < p.width) row_piece<kParts, 1>(p, i, whole, rest);
+    if (p.width - whole == kLanes / 2) {
+      row_piece<kParts, 1>(p, i, whole, HalfLanes());
+    } else if (whole < p.width) {
+      row_piece<kParts, 1>(p, i, whole, rest);
+    }
   }
 }
 

@@ -58,6 +58,8 @@ struct SparseOperands {
   const int32_t* columns;
   const Real* values;
   const Real* x;
+  // The bands[i] rows from row i on are of one length, and each has its entries one column on from
+  // those of the row above.
   const uint8_t* bands;
   Real* y;
   Index entries;
