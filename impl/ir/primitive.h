@@ -69,8 +69,8 @@ enum class Primitive : uint8_t {
   kFindLostPivot,  // kLu's a -> info, room [2,n]: see cpu/generic/pivots.cpp
   kOrderRows,      // swaps [1,k] (int32, from 0) -> order [1,n] (int32), the rows after them
   kSolveSmall,     // real a [n,n], b [n,k] -> x, info as for kFindLostPivot or -1 if not finite
-  // For the sparse matrix whose row i has the entries from begins[i] up to ends[i].
-  kSparseProduct,   // begins [m,1], ends [m,1], columns [1,e] (all int32), values, x -> y [m,k]
+  // Row i has entries begins[i] to ends[i] = begins[i + 1]; cpu/kernels/sparse.h explains bands.
+  kSparseProduct,   // begins, ends [m,1], columns [1,e] (int32), values, x, bands [m,1] -> y [m,k]
   kSampledProduct,  // rows [e,1], columns [e,1] (int32), a, b -> [e,1]: rows of a dot rows of b
   // One tensor of a UserLaunch, with a whole slot to itself: an input if the kernel only reads it.
   kUserKernel,
