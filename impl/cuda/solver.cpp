@@ -86,7 +86,7 @@ struct Adaptor {
         "size orgqr");
     const Workspace work(memory, count * sizeof(T));
     check_solver(kCall(handle, q.rows, q.cols, reflectors, native(q.data), q.stride, native(tau),
-                       work.as<Native<T>>(), count, info),
+                       work.as<Native<T>>(), count, cleared(info)),
                  "run orgqr");
   }
 
@@ -116,6 +116,12 @@ struct Adaptor {
 #endif
   }
 
+  // In case a routine writes it only when it fails.
+  int32_t* cleared(int32_t* info) const {
+    check(cudaMemsetAsync(info, 0, sizeof *info, stream), "fill memory");
+    return info;
+  }
+
   // For the functions that take their dtypes as arguments.
   template <class Ask, class Call, class... Arguments>
   void ask_then_call(const char* action, Ask ask, Call call, int32_t* info,
@@ -126,7 +132,7 @@ struct Adaptor {
     const Workspace on_card(memory, card_bytes);
     const auto on_host = std::make_unique_for_overwrite<std::byte[]>(host_bytes);
     const cusolverStatus_t code = call(handle, params, arguments..., kType, on_card.as<void>(),
-                                       card_bytes, on_host.get(), host_bytes, info);
+                                       card_bytes, on_host.get(), host_bytes, cleared(info));
     // Queued work may still be using the host's workspace.
     if (host_bytes > 0) check(cudaStreamSynchronize(stream), "finish its work");
     check_solver(code, action);

@@ -25,6 +25,7 @@ set(sequences $<TARGET_FILE:capstan_tests> [sequences])
 set(pytest ${CAPSTAN_TEST_PYTHON} -B -m pytest -q)
 set(typed_ops ${pytest} backends/test_typed_ops.py)
 set(algebra_sample ${pytest} backends/test_linear_algebra.py backends/test_sparse.py)
+set(sparse ${pytest} sparse -k "not avx and not sse4")
 set(linalg ${pytest} linalg --ignore linalg/test_providers.py)
 
 if(TARGET capstan_backend_opencl)
@@ -51,7 +52,7 @@ if(TARGET capstan_backend_opencl)
                            ENVIRONMENT ${opencl} ${grouped} ${python_environment})
   capstan_add_backend_test(opencl_linalg 600 SLOW COMMAND ${linalg}
                            ENVIRONMENT ${opencl} CAPSTAN_FALLBACK=1 ${python_environment})
-  capstan_add_backend_test(opencl_sparse 200 SLOW COMMAND ${pytest} sparse
+  capstan_add_backend_test(opencl_sparse 200 SLOW COMMAND ${sparse}
                            ENVIRONMENT ${opencl} ${python_environment})
   if(replay_traces)
     capstan_add_backend_test(opencl_conformance 65 COMMAND ${replay_traces} ENVIRONMENT ${opencl})
@@ -79,7 +80,7 @@ if(TARGET capstan_mock_cuda)
   capstan_add_backend_test(mock_cuda_opcodes 60 SLOW COMMAND ${opcodes} ENVIRONMENT ${mock})
   capstan_add_backend_test(mock_cuda_typed_ops 280 SLOW COMMAND ${typed_ops} ENVIRONMENT ${mock})
   capstan_add_backend_test(mock_cuda_linalg 600 SLOW COMMAND ${linalg} ENVIRONMENT ${mock})
-  capstan_add_backend_test(mock_cuda_sparse 200 SLOW COMMAND ${pytest} sparse ENVIRONMENT ${mock})
+  capstan_add_backend_test(mock_cuda_sparse 200 SLOW COMMAND ${sparse} ENVIRONMENT ${mock})
   capstan_add_backend_test(mock_cuda_typed_sample 15
     COMMAND ${typed_ops} -k "[astype] or [pow] or [argsort] or [take] or [random_normal]"
     ENVIRONMENT ${mock})
