@@ -1,4 +1,4 @@
-"""An executor for each provider. On a device, the one that CAPSTAN_BACKEND names chooses its own."""
+"""An executor for each provider of the CPU, or one for the device that CAPSTAN_BACKEND names."""
 
 import os
 
