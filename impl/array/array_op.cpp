@@ -19,10 +19,10 @@ struct Table {
   Table() {
     namespace a = array_ops;
     for (const auto family :
-         {a::creation,  a::elementwise, a::activation, a::reduction, a::shape,         a::indexing,
-          a::sorting,   a::product,     a::blas,       a::routines,  a::factorisation, a::solving,
-          a::measures,  a::convolution, a::pooling,    a::norm,      a::loss,          a::random,
-          a::optimizer, a::user_kernel, a::sparse}) {
+         {a::creation, a::elementwise, a::activation,  a::reduction, a::shape,         a::indexing,
+          a::sorting,  a::product,     a::blas,        a::routines,  a::factorisation, a::solving,
+          a::measures, a::convolution, a::pooling,     a::packed,    a::norm,          a::loss,
+          a::random,   a::optimizer,   a::user_kernel, a::sparse}) {
       std::ranges::move(family(), std::back_inserter(ops));
     }
     std::ranges::stable_sort(ops, {}, &ArrayOp::code);

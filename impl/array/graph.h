@@ -51,6 +51,12 @@ class Graph {
   const Type& type_of(int32_t value) const { return types_[value]; }
   size_t value_count() const { return types_.size(); }
   const std::deque<Step>& steps() const { return steps_; }
+  // Steps to lower in place of those at some indices, with the same results to within rounding.
+  std::map<size_t, Step>& substitutes() { return substitutes_; }
+  const Step& step_to_lower(size_t index) const {
+    const auto found = substitutes_.find(index);
+    return found != substitutes_.end() ? found->second : steps_[index];
+  }
   std::span<const Value> leaves() const { return leaves_; }
   Generator& generator() { return generator_; }
   bool solves_small_systems() const { return solves_small_systems_; }
@@ -62,6 +68,7 @@ class Graph {
   bool solves_small_systems_;
   std::deque<Type> types_;
   std::deque<Step> steps_;
+  std::map<size_t, Step> substitutes_;
   Values leaves_;
   std::map<Dims, size_t> known_steps_;
   Generator generator_;

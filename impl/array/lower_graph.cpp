@@ -30,7 +30,7 @@ class GraphLowerer {
   }
 
   Program run() && {
-    const std::vector<bool> needed = needed_steps();
+    const std::vector<bool> needed = needed_steps(graph_, assignments_);
     for (size_t index = 0; index < needed.size(); ++index) {
       if (needed[index]) lower_step(index);
     }
@@ -41,23 +41,8 @@ class GraphLowerer {
   }
 
  private:
-  std::vector<bool> needed_steps() const {
-    std::vector<bool> wanted(graph_.value_count());
-    for (const Assignment& assignment : assignments_) wanted[assignment.value.id] = true;
-    std::vector<bool> needed(graph_.steps().size());
-    for (size_t index = needed.size(); index-- > 0;) {
-      const Graph::Step& step = graph_.steps()[index];
-      needed[index] =
-          std::ranges::any_of(step.outputs, [&](const Value& y) { return wanted[y.id]; });
-      for (const Value& input : step.inputs) {
-        if (needed[index] && input.present()) wanted[input.id] = true;
-      }
-    }
-    return needed;
-  }
-
   void lower_step(size_t index) {
-    const Graph::Step& step = graph_.steps()[index];
+    const Graph::Step& step = graph_.step_to_lower(index);
     ArrayUse use{step.attributes, {}};
     for (const Value& input : step.inputs)
       use.in.push_back(input.present() ? arrays_[input.id] : Array{});
@@ -139,6 +124,38 @@ class GraphLowerer {
 };
 
 }  // namespace
+
+std::vector<bool> needed_steps(const Graph& graph, std::span<const Assignment> assignments) {
+  std::vector<bool> wanted(graph.value_count());
+  for (const Assignment& assignment : assignments) wanted[assignment.value.id] = true;
+  std::vector<bool> needed(graph.steps().size());
+  for (size_t index = needed.size(); index-- > 0;) {
+    const Graph::Step& step = graph.step_to_lower(index);
+    needed[index] = std::ranges::any_of(step.outputs, [&](const Value& y) { return wanted[y.id]; });
+    for (const Value& input : step.inputs) {
+      if (needed[index] && input.present()) wanted[input.id] = true;
+    }
+  }
+  return needed;
+}
+
+Dims structure_of(Graph& graph, std::span<const Assignment> assignments) {
+  Dims key{std::ssize(graph.leaves()), std::ssize(assignments), graph.generator().start.id,
+           graph.generator().now.id};
+  for (const Value& leaf : graph.leaves()) {
+    key.push_back(leaf.id);
+    append_key(key, leaf.type());
+  }
+  for (const Assignment& assignment : assignments)
+    key.insert(key.end(), {assignment.leaf.id, assignment.value.id});
+  for (size_t index = 0; index < graph.steps().size(); ++index) {
+    const Graph::Step& step = graph.step_to_lower(index);
+    append_key(key, *step.op, step.attributes);
+    key.push_back(std::ssize(step.inputs));
+    for (const Value& input : step.inputs) key.push_back(input.id);
+  }
+  return key;
+}
 
 Program lower_graph(const Graph& graph, std::span<const Assignment> assignments) {
   return GraphLowerer(graph, assignments).run();

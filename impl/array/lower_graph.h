@@ -19,4 +19,9 @@ struct Assignment {
 // instruction i. No two assignments may have the same leaf.
 Program lower_graph(const Graph& graph, std::span<const Assignment> assignments);
 
+// A flag for each step.
+std::vector<bool> needed_steps(const Graph& graph, std::span<const Assignment> assignments);
+// Graphs with the same structure lower to the same program.
+Dims structure_of(Graph& graph, std::span<const Assignment> assignments);
+
 }  // namespace capstan

@@ -36,6 +36,7 @@ class Buffer {
   size_t bytes() const { return bytes_; }
 
   void write(const void* from) {
+    ++changes;
     if (bytes_ > 0) upload(from);
     known_zero = false;
   }
@@ -54,6 +55,7 @@ class Buffer {
 
   // The same, to be changed as well. Only for a buffer that is not exposed.
   void* host_memory() {
+    ++changes;
     store_zeros();
     return map_to_host(true);
   }
@@ -74,6 +76,10 @@ class Buffer {
   bool known_zero = false;
   // The caller has its address, so it is never left as a known zero.
   bool exposed = false;
+  // Grows whenever it may have been written to, unless it is exposed.
+  uint64_t changes = 0;
+  // Set if it holds a frozen weight: see graph/preparation.h.
+  std::shared_ptr<struct Frozen> frozen;
 
  protected:
   void store_zeros() {
@@ -182,6 +188,8 @@ class Backend {
 
   // Whether the program should be optimised for a device, rather than for the CPU's cores.
   virtual bool suits_device(const Program& /*program*/) const { return false; }
+  // The columns in a panel of packed float32 weights; 0 if it does not pack them.
+  virtual int panel_width() const { return 0; }
   virtual const Budget& budget() const = 0;
   virtual const Providers& providers() const = 0;
   // Waits for the work that is queued, and throws Error if any of it failed.

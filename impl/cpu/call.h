@@ -28,6 +28,7 @@ struct Context {
 };
 
 inline constexpr size_t kWorkspaceBytes = 1 << 20;
+inline constexpr size_t kWinogradWorkspaceBytes = 6 << 20;  // in a program that has that primitive
 
 // Does the part [begin, end) of the call's axis. Each element's value is the same however the
 // axis is cut.

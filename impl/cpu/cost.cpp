@@ -148,6 +148,13 @@ class Estimator {
         return {2 * picked_rows(rows(), node_.views[2].cols),
                 true,
                 {Cut{operands({0, 1, 4}), kLineFloats, 0, operands({2, 3})}, Cut{}}};
+      case kPackedProduct:
+      case kWinograd:
+        return packed_product();
+      case kMaxPoolPixels:
+        return {sweep(node_.views[0], 8),
+                true,
+                {Cut{.tied = operands({1}), .shared_out = operands({0})}, Cut{}}};
       case kUserKernel:
         break;
     }
@@ -208,6 +215,26 @@ class Estimator {
             false,
             {Cut{operands({0, 3}), 1, (size(1) > kCachedElements ? 5 : 2) * read_b},
              Cut{operands({1, 3}), col_granule, 2 * read_a}}};
+  }
+
+  Cost packed_product() const {
+    const View& y = node_.output();
+    const bool is_winograd = node_.primitive == Primitive::kWinograd;
+    const double depth = static_cast<double>(node_.views[1].cols) / target_.tile_cols;
+    const double sums = is_winograd ? rows() / (kWinogradSide * kWinogradSide) : rows();
+    const double read_x = size(0) * kMoveNs * (is_winograd ? 6 : 1);
+    const double read_weights = size(1) * kMoveNs;
+    Cut by_rows{operands({3, 5}), 1, (size(1) > kCachedElements ? 5 : 2) * read_weights};
+    (node_.window < 0 ? by_rows.tied : by_rows.shared_out) |= operands({0});
+    if (is_winograd) {
+      const int32_t height = window().out_height;
+      by_rows.granule = (height % kWinogradSide == 0 ? kWinogradSide : height) * window().out_width;
+      by_rows.strict = true;
+    }
+    return {
+        multiply_adds(sums, y.cols, depth) + read_x + read_weights + size(5) * kMoveNs,
+        false,
+        {by_rows, Cut{operands({3, 5}), target_.tile_cols, 2 * read_x, operands({1, 2}), true}}};
   }
 
   Cost routine() const {

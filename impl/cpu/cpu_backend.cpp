@@ -48,6 +48,7 @@ class CpuBackend final : public Backend {
     return bind(machine_, program, make_schedule(program, machine_.target, threads_, fuse_));
   }
 
+  int panel_width() const override { return machine_.target.float32.tile_cols; }
   const Budget& budget() const override { return *machine_.budget; }
   const Providers& providers() const override { return machine_.providers; }
 

@@ -69,8 +69,9 @@ class CpuExecutable final : public Executable {
   }
 
   void reserve(std::span<Buffer* const> /*buffers*/) override {
-    while (std::cmp_less(machine_.workspaces.size(), threads_)) {
-      machine_.workspaces.emplace_back(kWorkspaceBytes);
+    if (std::cmp_less(machine_.workspaces.size(), threads_)) machine_.workspaces.resize(threads_);
+    for (HostMemory& workspace : std::span(machine_.workspaces).first(threads_)) {
+      if (workspace.bytes() < workspace_bytes_) workspace = HostMemory(workspace_bytes_);
     }
     if (machine_.temporaries.bytes() < temporaries_.bytes) {
       machine_.free_temporaries();
@@ -152,6 +153,7 @@ class CpuExecutable final : public Executable {
         .write = node.write,
         .layout = layout_of(node, split),
     });
+    if (node.primitive == Primitive::kWinograd) workspace_bytes_ = kWinogradWorkspaceBytes;
     if (chosen.extras) extras_.push_back(std::move(chosen.extras));
     views_.insert(views_.end(), node.operands().begin(), node.operands().end());
     origins_.push_back(
@@ -246,6 +248,7 @@ class CpuExecutable final : public Executable {
   bool flushes_;
   bool is_replayed_;
   size_t kept_bytes_;
+  size_t workspace_bytes_ = kWorkspaceBytes;
   mutable Fault fault_;
 };
 

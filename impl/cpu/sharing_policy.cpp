@@ -37,6 +37,12 @@ void SharingPolicy::end_spell() {
   spell_runs_ = 0;
   stayed_ns_ += ns;
   if (++spells_ == 1) return;
+  // The paces of different work do not compare, and without a comparison it shares.
+  if (std::exchange(paced_plan_, first_plan_) != first_plan_) {
+    pace_ = {};
+    spells_ = 2;
+    if (!sharing_) return change_over(0);
+  }
 
   constexpr int kSpellsAveraged = 8;
   double& pace = pace_[sharing_ ? 1 : 0];

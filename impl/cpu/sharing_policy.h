@@ -29,6 +29,7 @@ class SharingPolicy {
   bool sharing_ = true;
   // Time taken over time estimated, alone and sharing; 0 until it has been measured.
   std::array<double, 2> pace_{};
+  const void* paced_plan_ = nullptr;  // that started those spells
 
   // A spell covers whole rounds of the caller's loop, so that spells compare.
   const void* first_plan_ = nullptr;

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/sizes.h"
+#include "graph/preparation.h"
 
 namespace capstan {
 
@@ -44,6 +45,7 @@ void Layer::set_frozen(std::string_view name, bool frozen) const {
         full_name.starts_with(name) && (name.empty() || full_name[name.size()] == '.');
     if (!inside && full_name != name) continue;
     weight->frozen = frozen;
+    capstan::set_frozen(*weight->tensor.buffer, frozen);
     found = true;
   }
   if (!found)

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "graph/frozen.h"
 #include "runtime/report.h"
 
 namespace capstan {
@@ -44,14 +45,25 @@ void Recording::roll_back(const Value& generator) noexcept {
 }
 
 BoundPlan& Recording::bound() {
-  if (bound_ && bound_generator_.id == graph_.generator().now.id) return *bound_;
+  if (bound_ && bound_generator_.id == graph_.generator().now.id &&
+      std::ranges::all_of(preparations_, &Preparation::is_steady)) {
+    return *bound_;
+  }
+  bound_.reset();
   std::vector<Assignment> assignments;
+  std::unordered_map<int32_t, TypedTensor> steady;
+  for (const Captured& captured : captured_) {
+    if (captured.now.id != captured.leaf.id) {
+      assignments.push_back({captured.leaf, captured.now});
+    } else if (is_steady(*captured.tensor.buffer)) {
+      steady[captured.leaf.id] = captured.tensor;
+    }
+  }
+  preparations_ = pack_frozen_weights(session_, *this, steady, assignments);
   std::unordered_map<int32_t, Buffer*> buffers{
       {graph_.generator().start.id, session_.generator().buffer.get()}};
-  for (const Captured& captured : captured_) {
-    if (captured.now.id != captured.leaf.id) assignments.push_back({captured.leaf, captured.now});
+  for (const Captured& captured : captured_)
     buffers[captured.leaf.id] = captured.tensor.buffer.get();
-  }
   BoundPlan fresh(session_.compile(graph_, std::move(assignments), replayed_));
   size_t slot = 0;
   for (const Value& leaf : graph_.leaves()) fresh.bind(slot++, buffers[leaf.id]);
@@ -63,6 +75,12 @@ void Recording::substitute(const TypedTensor& recorded, const TypedTensor& other
   const int32_t id = capture(recorded).leaf.id;
   const auto leaf = std::ranges::find(graph_.leaves(), id, &Value::id);
   bound().bind(leaf - graph_.leaves().begin(), other.buffer.get());
+}
+
+void Recording::run() {
+  BoundPlan& plan = bound();
+  for (const std::shared_ptr<Preparation>& preparation : preparations_) preparation->refresh();
+  session_.executor().run(plan);
 }
 
 std::string Recording::describe() { return describe_plan(bound(), {}); }

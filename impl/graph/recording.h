@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <unordered_map>
@@ -40,7 +41,7 @@ class Recording {
     }
   }
 
-  void run() { session_.executor().run(bound()); }
+  void run();
   // Later runs use `other`, which has the same type, in place of a tensor that was recorded. That
   // holds until the recording changes.
   void substitute(const TypedTensor& recorded, const TypedTensor& other);
@@ -65,6 +66,7 @@ class Recording {
   std::unordered_map<const Buffer*, size_t> places_;  // in captured_
   std::vector<std::pair<size_t, Value>> undo_;
   std::optional<BoundPlan> bound_;
+  std::vector<std::shared_ptr<class Preparation>> preparations_;  // that it reads
   Value bound_generator_;  // its state when the plan was compiled
 };
 

@@ -12,23 +12,6 @@ namespace {
 // The most that is kept for reuse: of results, and again of scratch.
 constexpr size_t kKeptBytes = 128 << 20;
 
-Dims structure_of(Graph& graph, std::span<const Assignment> assignments) {
-  Dims key{std::ssize(graph.leaves()), std::ssize(assignments), graph.generator().start.id,
-           graph.generator().now.id};
-  for (const Value& leaf : graph.leaves()) {
-    key.push_back(leaf.id);
-    append_key(key, leaf.type());
-  }
-  for (const Assignment& assignment : assignments)
-    key.insert(key.end(), {assignment.leaf.id, assignment.value.id});
-  for (const Graph::Step& step : graph.steps()) {
-    append_key(key, *step.op, step.attributes);
-    key.push_back(std::ssize(step.inputs));
-    for (const Value& input : step.inputs) key.push_back(input.id);
-  }
-  return key;
-}
-
 }  // namespace
 
 void expect_result_count(const ArrayOp& op, size_t actual, size_t expected) {

@@ -89,6 +89,9 @@ PrimitiveTraits traits_of(Primitive primitive) {
     case kSolveSmall: return {.name = "SolveSmall", .outputs = 2};
     case kSparseProduct: return {.name = "SparseProduct"};
     case kSampledProduct: return {.name = "SampledProduct"};
+    case kPackedProduct: return {.name = "PackedProduct"};
+    case kWinograd: return {.name = "Winograd"};
+    case kMaxPoolPixels: return {.name = "MaxPoolPixels"};
     case kUserKernel: return {.name = "UserKernel"};
   }
   // clang-format on

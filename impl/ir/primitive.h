@@ -68,10 +68,15 @@ enum class Primitive : uint8_t {
   // What goes with them.
   kFindLostPivot,  // kLu's a -> info, room [2,n]: see cpu/generic/pivots.cpp
   kOrderRows,      // swaps [1,k] (int32, from 0) -> order [1,n] (int32), the rows after them
-  kSolveSmall,     // real a [n,n], b [n,k] -> x, info as for kFindLostPivot or -1 if not finite
+  kSolveSmall,     // a [n,n], b [n,k] -> x, info as for kFindLostPivot or -1 if not finite
   // Row i has entries begins[i] to ends[i] = begins[i + 1]; cpu/kernels/sparse.h explains bands.
   kSparseProduct,   // begins, ends [m,1], columns [1,e] (int32), values, x, bands [m,1] -> y [m,k]
   kSampledProduct,  // rows [e,1], columns [e,1] (int32), a, b -> [e,1]: rows of a dot rows of b
+  // On float32 with a row for each pixel, only for a back end that has a panel width. They compute
+  // x times the weights + bias + residual, where a constant residual stands for none.
+  kPackedProduct,  // x, weights [panels, depth * width], bias [1,n], residual, ReLU (int) -> y
+  kWinograd,       // the same for a 3x3 window, with a depth of 36 points times x's channels
+  kMaxPoolPixels,  // x -> y
   // One tensor of a UserLaunch, with a whole slot to itself: an input if the kernel only reads it.
   kUserKernel,
 };
@@ -87,7 +92,11 @@ enum class Failure : uint8_t {
   kProvider,
 };
 
-// The most unknowns that kSolveSmall takes.
+// kWinograd makes squares of outputs of this side.
+inline constexpr int kWinogradSide = 4;
+inline constexpr int kMostWinogradChannels = 1024;
+
+// The most real unknowns that kSolveSmall takes.
 inline constexpr int kSmallSystem = 32;
 // A pivot is lost if it is within so many roundings of the terms that cancelled to make it.
 inline constexpr int kLostPivotRoundings = 2;

@@ -70,6 +70,7 @@ Node gemm_node(Write write, View a, View b, View alpha, View c);
 struct Slot {
   int32_t elements = 0;
   DType dtype = DType::kFloat32;
+  bool is_written = false;
   bool needs_memory = true;  // if it starts as a known zero, the zeros must be stored first
   bool ends_zero = false;    // it ends as zeros that were not stored
 };

@@ -80,6 +80,9 @@ std::shared_ptr<const Plan> Executor::plan_for(const Listing& listing) {
 }
 
 std::shared_ptr<Plan> Executor::compile(Program program, std::vector<std::string_view> op_names) {
+  for (const Node& node : program.nodes) {
+    for (const View& y : node.outputs()) program.slots[y.slot].is_written = true;
+  }
   program.kept_bytes = keepable(program.kept_bytes);
   Passes passes = options_.passes;
   passes.split_depth = passes.split_depth && !backend_->suits_device(program);

@@ -41,6 +41,7 @@ void BoundPlan::run(bool poison, std::span<int64_t> kernel_times) {
     if (buffer == nullptr) continue;
     const Slot& use = plan_->slots[slot];
     const bool zero = std::exchange(buffer->known_zero, use.ends_zero);
+    if (use.is_written) ++buffer->changes;
     exposes_zeros = exposes_zeros || (use.ends_zero && buffer->exposed);
     if (zero && use.needs_memory) buffer->fill_bytes(0);
     // Left alone when unchanged, so that other cores keep their copy of it.

@@ -22,6 +22,7 @@ std::vector<ArrayOp> measures();
 std::vector<ArrayOp> sparse();
 std::vector<ArrayOp> convolution();
 std::vector<ArrayOp> pooling();
+std::vector<ArrayOp> packed();
 std::vector<ArrayOp> norm();
 std::vector<ArrayOp> loss();
 std::vector<ArrayOp> random();

@@ -23,7 +23,7 @@ struct Determinant {
     pivots = astype(diagonal(factors.lu), promote(a.dtype(), DType::kFloat64));
     pivots = where(exchanges, -pivots, pivots);
     logs = call("log", {call("abs", {pivots})});
-    sign = call("sign", {call("prod", {call("sign", {pivots})}, {0, -1})});
+    sign = call("sign", {call("prod", {call("sign", {pivots})}, {0, -1})}) + 0;  // never -0
   }
 
   Value pivots;

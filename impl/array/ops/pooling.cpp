@@ -6,20 +6,6 @@
 namespace capstan::array_ops {
 namespace {
 
-Window pooling_window(const Type& x, const Dims& ints) {
-  if (x.rank() < 2) expect_rank("x", x, 2);
-  const std::span kernel = std::span(ints).first(2);
-  const Dims stride{ints[2] != 0 ? ints[2] : kernel[0], ints[3] != 0 ? ints[3] : kernel[1]};
-  const Window window =
-      sliding_window(x, kernel, stride, std::span(ints).subspan(4, 2), Dims{1, 1});
-  // So that every window holds an element.
-  within("padding", window.top, 0, kernel[0] / 2);
-  within("padding", window.left, 0, kernel[1] / 2);
-  if (window.height == 0 || window.width == 0)
-    fail(Status::kShapeMismatch, "x is {}, whose planes are empty", x.to_string());
-  return window;
-}
-
 template <bool kMax>
 Arrays pool(Builder& builder, const ArrayUse& use) {
   const DType dtype = expect_kind(floating(use.in[0].dtype), kReals);
@@ -83,6 +69,20 @@ Values pool1d(Graph& /*graph*/, const ValueUse& use) {
 }
 
 }  // namespace
+
+Window pooling_window(const Type& x, const Dims& ints) {
+  if (x.rank() < 2) expect_rank("x", x, 2);
+  const std::span kernel = std::span(ints).first(2);
+  const Dims stride{ints[2] != 0 ? ints[2] : kernel[0], ints[3] != 0 ? ints[3] : kernel[1]};
+  const Window window =
+      sliding_window(x, kernel, stride, std::span(ints).subspan(4, 2), Dims{1, 1});
+  // So that every window holds an element.
+  within("padding", window.top, 0, kernel[0] / 2);
+  within("padding", window.left, 0, kernel[1] / 2);
+  if (window.height == 0 || window.width == 0)
+    fail(Status::kShapeMismatch, "x is {}, whose planes are empty", x.to_string());
+  return window;
+}
 
 #define CAPSTAN_1D "x kernel:int stride:int=0 padding:int=0"
 #define CAPSTAN_2D \

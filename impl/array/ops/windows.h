@@ -13,4 +13,7 @@ Window sliding_window(const Type& x, std::span<const int64_t> kernel,
                       std::span<const int64_t> stride, std::span<const int64_t> padding,
                       std::span<const int64_t> dilation);
 
+// From the integers of max_pool2d.
+Window pooling_window(const Type& x, const Dims& ints);
+
 }  // namespace capstan::array_ops

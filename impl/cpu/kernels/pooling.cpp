@@ -66,6 +66,33 @@ HWY_FLATTEN void max_pool(const Part& part) {
   });
 }
 
+HWY_FLATTEN void max_pool_pixels(const Part& part) {
+  const Window window = *part.call.window;
+  const Matrix x = part.whole(0);
+  const Matrix y = part[1];
+  for (Index done = 0; done < y.rows; ++done) {
+    const auto position = static_cast<uint32_t>(part.first_row() + done);
+    const uint32_t line = position / window.out_width;
+    const Real* const image = x.row(Index{line / window.out_height} * window.height * window.width);
+    const Index top = Index{line % window.out_height} * window.stride_height - window.top;
+    const Index left = Index{position % window.out_width} * window.stride_width - window.left;
+    const Index bottom = lesser(top + window.kernel_height, window.height);
+    const Index right = lesser(left + window.kernel_width, window.width);
+    for_each_vector(y.cols, [&](auto lanes, Index channel) {
+      V best = -kInfinity;
+      V nans = 0;
+      for (Index i = greater(top, 0); i < bottom; ++i) {
+        for (Index j = greater(left, 0); j < right; ++j) {
+          const V value = lanes.load(image + (i * window.width + j) * x.cols + channel);
+          best = max(best, value);
+          nans = select(is_nan(value), value, nans);
+        }
+      }
+      lanes.store(select(is_nan(nans), nans, best), y.row(done) + channel);
+    });
+  }
+}
+
 HWY_FLATTEN void average_pool(const Part& part) {
   const Matrix x = part.whole(0);
   const Matrix y = part.whole(1);

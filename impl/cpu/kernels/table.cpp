@@ -39,6 +39,9 @@ Kernel kernel_for(Primitive primitive, Formula formula) {
     case kConvolveKernelGradient: return kernel<convolve_kernel_gradient>;
     case kUnfold: return kernel<unfold>;
     case kFold: return kernel<fold>;
+    case kPackedProduct: return kernel<packed_product>;
+    case kWinograd: return kernel<winograd>;
+    case kMaxPoolPixels: return kernel<max_pool_pixels>;
     case kMaxPool: return kernel<max_pool>;
     case kAveragePool: return kernel<average_pool>;
     case kAveragePoolGradient: return kernel<average_pool_gradient>;
