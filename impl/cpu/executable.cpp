@@ -215,7 +215,7 @@ class CpuExecutable final : public Executable {
   }
 
   void run_the_faster_way(const Frame& frame) {
-    const bool shares = machine_.sharing.shares(this, threads_) && threads_ > 1;
+    const bool shares = machine_.sharing.shares(alone_ns_, threads_) && threads_ > 1;
     const Clock::time_point start = Clock::now();
     Run run{this, &frame};
     if (!shares || !machine_.pool.run(lanes_.agenda, run_task, &run)) run_alone(frame);

@@ -8,6 +8,7 @@ namespace {
 
 constexpr double kWarmUpNs = 300e3;  // also wakes the workers
 constexpr double kSpellNs = 1e6;
+constexpr double kLongestSpellNs = 20e6;
 constexpr int kRunsWithoutRound = 64;
 constexpr double kShortestStayNs = 5e6;
 constexpr double kLongestStayNs = 1e9;
@@ -18,10 +19,12 @@ constexpr double kMargin = 1.03;
 
 }  // namespace
 
-bool SharingPolicy::shares(const void* plan, int threads) {
+bool SharingPolicy::shares(double plan, int threads) {
   threads_ = std::max(threads_, threads);
   const bool long_enough = spell_ns_ >= (spells_ == 0 ? kWarmUpNs : kSpellNs);
-  if (long_enough && (plan == first_plan_ || ++spell_runs_ >= kRunsWithoutRound)) end_spell();
+  if (long_enough &&
+      (plan == first_plan_ || ++spell_runs_ >= kRunsWithoutRound || spell_ns_ >= kLongestSpellNs))
+    end_spell();
   if (spell_estimate_ns_ == 0) first_plan_ = plan;
   return sharing_;
 }

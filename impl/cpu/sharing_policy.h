@@ -16,8 +16,8 @@ class SharingPolicy {
   // Whether any plan has had threads. From then on the others are timed too, since they pay for
   // the data that those leave on other cores.
   bool has_a_choice() const { return threads_ > 1; }
-  // Call before each run. `plan` only identifies it.
-  bool shares(const void* plan, int threads);
+  // Call before each run. A plan is known by its estimate, since addresses are reused.
+  bool shares(double plan, int threads);
   // Call after it, with the time that it took and the plan's fixed estimate for one thread.
   void record(double ns, double estimated_ns);
 
@@ -29,10 +29,10 @@ class SharingPolicy {
   bool sharing_ = true;
   // Time taken over time estimated, alone and sharing; 0 until it has been measured.
   std::array<double, 2> pace_{};
-  const void* paced_plan_ = nullptr;  // that started those spells
+  double paced_plan_ = 0;  // that started those spells
 
   // A spell covers whole rounds of the caller's loop, so that spells compare.
-  const void* first_plan_ = nullptr;
+  double first_plan_ = 0;
   double spell_ns_ = 0;
   double spell_estimate_ns_ = 0;
   int spell_runs_ = 0;
