@@ -9,6 +9,7 @@ suites:
   gemm      matrix products beside OpenBLAS
   linalg    large factorisations and batches of small solves, beside NumPy and PyTorch
   sparse    sparse products, CG and reading Matrix Market, beside SciPy and PyTorch
+  inference ResNet-18 and MiniLM with frozen weights, beside ONNX Runtime
   passes    each workload with each plan optimisation switched off in turn
   steady    drift, contention and compile, which can also be run one by one:
               step time after a long run, beside a busy process, and of a long tape's first run
@@ -28,6 +29,7 @@ from pathlib import Path
 
 import suite_explain
 import suite_gemm
+import suite_inference
 import suite_languages
 import suite_launches
 import suite_layers
@@ -73,6 +75,7 @@ SUITES = {
     "gemm": Suite(suite_gemm.gemm, suite_gemm.PRODUCTS, suite_gemm.PRODUCTS),
     "linalg": Suite(suite_linalg.linalg, suite_linalg.WORKLOADS, suite_linalg.WORKLOADS),
     "sparse": Suite(suite_sparse.sparse, suite_sparse.WORKLOADS, suite_sparse.WORKLOADS),
+    "inference": Suite(suite_inference.inference, suite_inference.WORKLOADS, []),
     "passes": Suite(suite_passes.passes, [*RACE, *TRACES], EVERY_WORKLOAD),
     "drift": Suite(suite_steady.long_run, ["tiny-mlp", "lstm", "cnn"], EVERY_WORKLOAD),
     "contention": Suite(suite_steady.contention, [*RACE], EVERY_WORKLOAD),

@@ -19,7 +19,14 @@ from timing import sample
 ROOT = Path(__file__).resolve().parents[2]
 PYTHON = ROOT / ".cache" / "pretrained" / "bin" / "python"  # ./dev makes it
 # resnet18:BATCH or minilm:BATCHxTOKENS
-WORKLOADS = ["resnet18:1", "resnet18:16", "minilm:1x16", "minilm:1x128", "minilm:16x32", "minilm:16x128"]
+WORKLOADS = [
+    "resnet18:1",
+    "resnet18:16",
+    "minilm:1x16",
+    "minilm:1x128",
+    "minilm:16x32",
+    "minilm:16x128",
+]
 
 Inputs = dict[str, NDArray[Any]]
 Predict = Callable[[], NDArray[Any]]
@@ -42,8 +49,9 @@ def inputs_for(name: str) -> Inputs:
 
 
 def load_capstan(inputs: Inputs) -> Predict:
-    import capstan as cs
     from minilm import MiniLM
+
+    import capstan as cs
     from resnet import ResNet
 
     forward: Callable[..., cs.Tensor]
@@ -52,7 +60,9 @@ def load_capstan(inputs: Inputs) -> Predict:
         weights = download("timm/resnet18.a1_in1k", "model.safetensors")
         forward.load_state_dict(cs.load_safetensors(weights))
     else:
-        file = download("sentence-transformers/all-MiniLM-L6-v2", "config.json", "model.safetensors")
+        file = download(
+            "sentence-transformers/all-MiniLM-L6-v2", "config.json", "model.safetensors"
+        )
         forward = MiniLM(file.parent).eval().freeze().tokens
         inputs = inputs | {"attention_mask": inputs["attention_mask"] > 0}
     tensors = [cs.asarray(x) for x in inputs.values()]
@@ -93,7 +103,11 @@ def time_here(is_ours: bool, name: str, seconds: float) -> tuple[float, float, l
     start = time.perf_counter()
     results = predict().ravel()
     first = time.perf_counter() - start
-    return statistics.median(sample(predict, seconds)), first, results[:: len(results) // 999].tolist()
+    return (
+        statistics.median(sample(predict, seconds)),
+        first,
+        results[:: len(results) // 999].tolist(),
+    )
 
 
 def inference(settings: Settings, names: list[str]) -> None:

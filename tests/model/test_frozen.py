@@ -97,7 +97,9 @@ def test_linear_layers(shape, target, random):
         x[0, 0] = np.nan
         layer.set_frozen("")
         weights = layer.arrays()
-        tape, run = recorded(e, lambda t: t.apply("relu", t.apply("add", layer(x, tape=t), residual)))
+        tape, run = recorded(
+            e, lambda t: t.apply("relu", t.apply("add", layer(x, tape=t), residual))
+        )
         expected = np.maximum(x @ weights["weight"].T + weights["bias"] + residual, 0)
         assert np.array_equal(np.isnan(run()), np.isnan(expected))
         assert_close(np.nan_to_num(run()), np.nan_to_num(expected))
