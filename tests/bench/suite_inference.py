@@ -35,7 +35,8 @@ Predict = Callable[[], NDArray[Any]]
 def download(repository: str, *files: str) -> Path:
     from huggingface_hub import hf_hub_download
 
-    return [Path(hf_hub_download(repository, name)) for name in files][0]
+    paths = [Path(hf_hub_download(repository, name)) for name in files]
+    return paths[0]
 
 
 def inputs_for(name: str) -> Inputs:

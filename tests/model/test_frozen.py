@@ -146,7 +146,7 @@ def test_every_change_to_a_frozen_weight_is_seen(e, random):
 
 
 def test_gradients_pass_through_and_reach_frozen_weights(e):
-    model, x, forward = residual_block(e, CONVOLUTIONS[0])
+    model, x, _ = residual_block(e, CONVOLUTIONS[0])
     wanted = [x, model.state()["0.weight"], model.state()["1.weight"]]
 
     def gradients():
