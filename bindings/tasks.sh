@@ -122,6 +122,15 @@ test_bindings() {
   use_projects
 }
 
+# The examples, on real weights and data. Their tests run beside the installed wheel.
+test_jobs() {
+  need dataset-fashion-mnist
+  install_packages
+  local venv=$PROJECTS/python/venv
+  "$venv/bin/pip" install --quiet -r tests/jobs/requirements.txt
+  CAPSTAN_PROJECTS=$PROJECTS env -u CAPSTAN_LIBRARY "$venv/bin/python" -B -m pytest -q tests/jobs
+}
+
 # Each of these builds the library afresh, from what has been committed.
 test_installs_from_git() {
   local language

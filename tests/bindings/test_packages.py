@@ -5,34 +5,20 @@ Each language has the same `exchange` program. Its model is linear(2, 16), tanh,
 prints its four predictions, as its last line.
 """
 
-import os
 import re
 import shutil
-import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+from projects import PROJECTS, ROOT, run
+
 HERE = Path(__file__).resolve().parent
-ROOT = HERE.parents[1]
-PROJECTS = Path(os.environ["CAPSTAN_PROJECTS"])
 LANGUAGES = sorted(project.name for project in PROJECTS.iterdir())
 FILE_NAMES = {"c": "{}.c", "dart": "{}.dart", "java": "{}.java", "python": "{}.py"}
 # It documents another package's API.
 NOT_RUN = {"flutter-ml.md"}
-
-
-def run(language, program, *arguments):
-    finished = subprocess.run(
-        [PROJECTS / language / "run", program, *arguments],
-        cwd=program.parent,
-        capture_output=True,
-        text=True,
-        check=False,
-    )
-    assert finished.returncode == 0, finished.stdout + finished.stderr
-    return finished.stdout
 
 
 def exchange(language, folder, *arguments):
