@@ -113,6 +113,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--seconds", type=float, default=1.0, help="for each measurement")
     parser.add_argument("--steps", type=int, default=100_000, help="of the long run")
     parser.add_argument("--library", type=Path, default=DEFAULT_LIBRARY, help="another build")
+    parser.add_argument("--chart", type=Path, metavar="FILE", help="draw the race, as SVG or PNG")
     options = parser.parse_args()
 
     options.suites = [name for word in options.suites for name in GROUPS.get(word, [word])]
@@ -130,7 +131,9 @@ def parse_arguments() -> argparse.Namespace:
 def main() -> None:
     options = parse_arguments()
     library = str(options.library.resolve())
-    settings = Settings(library, options.seconds, options.peers, options.steps, options.device)
+    settings = Settings(
+        library, options.seconds, options.peers, options.steps, options.device, options.chart
+    )
     os.environ["CAPSTAN_BACKEND"] = options.device
     print(f"{cpu_name()}; {Executor(library).describe()}", flush=True)
     for name in options.suites:

@@ -23,6 +23,7 @@ class Settings:
     peers: list[str]
     steps: int  # of the long run
     device: str  # the back end, which every process finds in CAPSTAN_BACKEND
+    chart: Path | None  # where the race is drawn
 
 
 class Measurement(Timing):

@@ -2,7 +2,9 @@
 
 import statistics
 
+import chart
 from executor import BenchError
+from isolate import usable_cores
 from machine import peak_flops
 from measure import Measurement, Settings, measure
 from peers import time_peer
@@ -39,12 +41,15 @@ def race(settings: Settings, names: list[str]) -> None:
         [*peers, "Capstan", "speed-up", "of peak", "first ms", "peak MB", "tensor MB"],
     )
     ratios = []
+    medians: dict[str, dict[str, float]] = {}
     for name in names:
         ours = measure(settings, name)
         rivals = {peer: timings[name] for peer, timings in peers.items() if name in timings}
         check_losses(name, ours["loss"], rivals)
         if rivals:
             ratios.append(min(timing["median"] for timing in rivals.values()) / ours["median"])
+        if len(rivals) == len(peers):
+            medians[name] = {side: t["median"] for side, t in (rivals | {"Capstan": ours}).items()}
         table.row(
             name,
             *(microseconds(rivals[peer]["median"]) if peer in rivals else "-" for peer in peers),
@@ -57,6 +62,8 @@ def race(settings: Settings, names: list[str]) -> None:
     if ratios:
         mean = statistics.geometric_mean(ratios)
         print(f"\n{mean:.2f}x the fastest peer (geometric mean), worst {min(ratios):.2f}x")
+        if settings.chart and medians:
+            chart.draw(settings.chart, medians, len(usable_cores()))
 
 
 def traces(settings: Settings, names: list[str]) -> None:
