@@ -2,14 +2,14 @@
 
 #include <new>
 
-#include "cpu/eigen/adaptor.h"
+#include "cpu/eigen/balance.h"
 
 namespace capstan::cpu::eigen {
 namespace {
 
 int32_t run(void* /*context*/, const capstan_backend_node* node) {
   try {
-    linalg::run_routine<Adaptor>(*node);
+    linalg::run_routine<BalancingAdaptor>(*node);
     return CAPSTAN_OK;
   } catch (const std::bad_alloc&) {
     return CAPSTAN_ERROR_OUT_OF_MEMORY;
