@@ -91,6 +91,7 @@ std::shared_ptr<Plan> Executor::compile(Program program, std::vector<std::string
       static_cast<size_t>(program.first_temporary() - Program::kFirstTensorSlot);
   auto plan = std::make_shared<Plan>(Plan{tensor_count, program.slots, program.scalars,
                                           backend_->compile(program), std::move(op_names)});
+  plan->is_eager = program.is_eager;
   if (log_wants(LogLevel::kInfo, options_.debug)) {
     log_line(LogLevel::kInfo, text("compiled a plan of {} kernels for {} thread(s)",
                                    plan->executable->kernel_count(), plan->executable->threads())

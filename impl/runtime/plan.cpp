@@ -61,8 +61,9 @@ void BoundPlan::run(bool poison, std::span<int64_t> kernel_times) {
   if (fault) {
     in_context(
         [&] {
-          return text("instruction {} ({})", fault->instruction,
-                      plan_->op_names[fault->instruction]);
+          const std::string_view name = plan_->op_names[fault->instruction];
+          return plan_->is_eager ? std::string(name)
+                                 : text("instruction {} ({})", fault->instruction, name);
         },
         [&] { throw_error_for(*fault); });
   }

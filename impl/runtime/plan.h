@@ -25,6 +25,8 @@ struct Plan {
   std::vector<Binding> bindings;
   std::vector<Guard> guards;
 
+  bool is_eager = false;  // so the caller knows of no instructions
+
   bool admits(std::span<const int32_t> parameters) const;
   size_t approximate_bytes() const;
 };

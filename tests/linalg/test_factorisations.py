@@ -46,6 +46,7 @@ def test_lu(la, shape, dtype):
         for i, other in enumerate(pivots):
             rows[[i, other]] = rows[[other, i]]
         assert np.array_equal(p, np.eye(shape[0])[:, rows])
+        assert np.array_equal(la.lu(a, indices=True)[0], np.argsort(rows))
 
 
 @every_dtype
@@ -116,3 +117,22 @@ def test_eig(la, n, dtype):
         if kind in ("ordinary", "rotation") and 0 < n <= 150:
             gaps = np.abs(la.eigvals(a)[:, None] - np.linalg.eigvals(wide(a)))
             assert_small(np.diag(gaps.min(0) + gaps.min(1)), norm(a), dtype, kind)
+
+
+@every_dtype
+def test_eigenvalues_do_not_depend_on_the_units_of_the_unknowns(la, dtype):
+    a = random((6, 6), dtype)
+    units = (2.0 ** np.array([0, 50, 10, 40, 20, 30])).astype(dtype)
+    w, v = la.eig(a * units[:, None] / units)
+    gaps = np.abs(w[:, None] - np.linalg.eigvals(wide(a)))
+    assert_small(np.diag(gaps.min(0) + gaps.min(1)), norm(a), dtype, "values")
+    v = wide(v) / units[:, None]
+    v /= np.linalg.norm(v, axis=0)
+    assert_small(wide(a) @ v - v * w, norm(a) * norm(v), dtype, "vectors")
+
+
+@every_dtype
+def test_the_eigenvalues_of_a_shuffled_triangle_are_its_diagonal(la, dtype):
+    triangle = np.tril(random((20, 20), dtype), -1) + np.eye(20, dtype=dtype)
+    for order in (np.arange(20), np.random.default_rng(0).permutation(20)):
+        assert np.array_equal(la.eigvals(triangle[order][:, order]), np.ones(20))

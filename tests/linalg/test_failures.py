@@ -56,8 +56,13 @@ def test_not_finite(la, op):
     ):
         a = np.eye(n, dtype=dtype)
         a[-1, 1] = bad
-        with refused("NOT_FINITE", saying=f"({op}): the matrix holds NaN or infinity"):
+        with refused("NOT_FINITE", saying=f"capstan_apply: {op}: the matrix holds NaN or infinity"):
             getattr(la, op)(a)
+
+
+def test_a_system_with_no_right_hand_side_is_still_checked(la):
+    with refused("SINGULAR", saying="singular"):
+        la.solve(np.zeros((2, 2)), np.ones((2, 0)))
 
 
 def test_factors_that_overflow(la):

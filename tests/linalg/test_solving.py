@@ -140,3 +140,9 @@ def test_the_svd_of_a_wide_matrix(la):
     assert_close(s, [5, 3], 8)
     assert_close(u * s @ vh, a, 8, cancels=True)
     assert_close(adjoint(u) @ u, np.eye(2), 8, cancels=True)
+
+
+@every_dtype
+def test_least_squares_whose_singular_values_have_no_reciprocals(la, dtype):
+    a = (np.diag([4, 2]) * float(np.finfo(dtype).smallest_normal) / 64).astype(dtype)
+    assert_small(la.lstsq(a, a)[0] - np.eye(2), 1, dtype, "denormal")

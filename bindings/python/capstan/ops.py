@@ -875,9 +875,11 @@ def lu_factor(a: Operand, /) -> tuple[Tensor, Tensor]:
     return results[0], results[1]
 
 
-def lu(a: Operand, /) -> tuple[Tensor, Tensor, Tensor]:
-    """Pivoted LU as three matrices whose product is a. Returns (p, l, u)."""
-    results = apply(codes.OP_LU, (a,), count=3)
+def lu(a: Operand, /, indices: bool = False) -> tuple[Tensor, Tensor, Tensor]:
+    """Pivoted LU as three matrices whose product is a. With indices, p is instead int32: for
+    each row of a, its row of l. Returns (p, l, u).
+    """
+    results = apply(codes.OP_LU, (a,), ints=(bool(indices),), count=3)
     return results[0], results[1], results[2]
 
 

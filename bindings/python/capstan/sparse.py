@@ -154,6 +154,8 @@ class Matrix(Owned):
     def with_data(self, data: Operand) -> Matrix:
         """A matrix with the same positions and these values. A tensor is shared, not copied."""
         values = _tensor(data, self._executor, self.dtype)
+        if not isinstance(data, Tensor) and values.dtype.kind in "biu":
+            values = _values(values, self.dtype, self._executor)
         handle = _native.sparse_with_values(self._executor._handle, self._handle, values._handle)
         return Matrix(self._executor, handle, values._tape if isinstance(values, Value) else None)
 

@@ -35,6 +35,7 @@ NUMPYS = [
     "pinv(z, 0.3)",
     "pinv(a, hermitian=True, rtol=None)",
     "pinv(batch, [0.01, 0.2, 0.4])",
+    "pinv(np.ones((0, 2, 3)), [])",
     "lstsq(tall, np.arange(5))",
     "lstsq(tall, np.eye(5), rcond=-1)",
     "lstsq(tall.T, [1, 2, 3])",
@@ -77,6 +78,9 @@ SCIPYS = [
     "lu(tall)",
     "lu(tall, permute_l=True)",
     "lu(tall, p_indices=True)",
+    "lu(batch, permute_l=True)",
+    "lu(np.vander(np.linspace(-1, 2, 50_000), 2), permute_l=True)",
+    "lu(np.vander(np.linspace(-1, 2, 50_000), 2), p_indices=True)",
     "lu_factor(z)",
     "lu_solve(lu_factor(z), v, trans=2)",
     "cho_solve(cho_factor(p), a)",
@@ -97,6 +101,12 @@ FORMULAS = [
     ("vdot(z, a)", "np.vdot(z, a)"),
     ("axpy(0.1, v, [1, 2, 3, 4])", "0.1 * v + [1, 2, 3, 4]"),
     ("scal(0.1, whole)", "0.1 * whole"),
+    ("scal([0.1], v)", "0.1 * v"),
+    ("axpy([0.1], v, v)", "1.1 * v"),
+    (
+        "gemm(batch, a, alpha=[[[0.1]], [[0.2]], [[0.3]]])",
+        "batch @ a * [[[0.1]], [[0.2]], [[0.3]]]",
+    ),
     ("nrm2([3e200, 4e200])", "5e200"),
     ("trsm(a, p, alpha=0.1, side='right', lower=True)", "0.1 * p @ np.linalg.inv(np.tril(a))"),
 ]
@@ -129,6 +139,13 @@ def test_a_call_gives_the_same_at_once_and_on_a_tape(call, reference, module):
     for *results, expected in zip(run(call, cs.linalg), kept, run(reference, module), strict=True):
         for result in results:
             assert_close(result, expected)
+
+
+@pytest.mark.parametrize("name", ["inv", "lu", "cholesky", "qr", "svd", "eigh", "pinv"])
+def test_a_vast_batch_of_empty_matrices_takes_no_memory(name):
+    with cs.Executor("cpu", memory_limit=1 << 24):
+        results = run(f"{name}(np.ones((10**9, 0, 0)))", cs.linalg)
+        assert all(x.shape[:2] == (10**9, 0) for x in results)
 
 
 def test_it_has_all_of_numpys_names():

@@ -70,6 +70,7 @@ def test_data_is_the_matrix_own():
     assert_same(a.to_dense(), 2 * DENSE)
     a.data = [1, 2, 3]
     assert a.to_dense().tolist() == [[1, 0, 2], [0, 0, 3]]
+    assert_same(a.with_data([3, 2, 1]).to_dense(), np.float64([[3, 0, 2], [0, 0, 1]]))
 
 
 def test_a_tape_trains_the_values_through_a_transpose():

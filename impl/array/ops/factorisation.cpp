@@ -19,9 +19,12 @@ Values lu(Graph& graph, const ValueUse& use) {
   const Value& both = factors.lu;
   const int64_t m = both.extent(-2);
   const int64_t k = shorter_side(both);
-  const Value p =
-      call("equal", {expand_dims(arange(graph, m), -1), expand_dims(factors.row_order(), -2)});
-  return {astype(p, real_part(both.dtype())),
+  const Value rows = call("argsort", {factors.row_order()});
+  const auto as_matrix = [&] {
+    return astype(call("equal", {expand_dims(rows, -1), arange(graph, m)}),
+                  real_part(both.dtype()));
+  };
+  return {use.ints[0] != 0 ? astype(rows, DType::kInt32) : as_matrix(),
           call("tril", {narrow(both, -1, 0, k)}, {-1}) + identity(graph, both.dtype(), m, k),
           call("triu", {narrow(both, -2, 0, k)})};
 }
@@ -127,11 +130,13 @@ std::vector<ArrayOp> factorisation() {
        "LU with partial pivoting: U, with L below the diagonal. Row i was exchanged with row "
        "`pivots[i]`, in turn from 0",
        lu_factor},
-      {3421, "lu", "a -> p l u", "Pivoted LU as three matrices whose product is a", lu},
+      {3421, "lu", "a indices:flag=0 -> p l u",
+       "Pivoted LU as three matrices whose product is a. With indices, p is instead int32: for "
+       "each row of a, its row of l",
+       lu},
       {3422, "cholesky", "a upper:flag=0",
        "The L of `a = L L^H`, or with upper its conjugate transpose. It reads only that triangle "
-       "of "
-       "a",
+       "of a",
        cholesky},
       {3423, "qr", "a complete:flag=0 -> q r",
        "Orthonormal columns times an upper triangle. With complete, q is square", qr},

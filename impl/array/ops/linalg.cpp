@@ -63,6 +63,7 @@ Value identity(Graph& graph, DType dtype, int64_t rows, int64_t cols) {
 }
 
 Value require(const Value& x, const Value& flags, Failure cause) {
+  if (x.type().elements() == 0) return x;  // its batch may still be vast
   return call("require", {x, flags}, {static_cast<int64_t>(cause)});
 }
 

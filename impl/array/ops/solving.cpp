@@ -12,7 +12,7 @@ namespace {
 bool is_small(const Value& a, const Value& b) {
   constexpr int64_t kFullLanes = 8;
   const int64_t reals = a.extent(-1) * (kind_of(a.dtype()) == Kind::kComplex ? 2 : 1);
-  return a.graph->solves_small_systems() && reals > 0 && reals <= kSmallSystem &&
+  return a.graph->solves_small_systems() && b.type().elements() > 0 && reals <= kSmallSystem &&
          (b.extent(-1) <= kSmallSystem || count_elements(batch_of(b.type())) >= kFullLanes);
 }
 
@@ -75,16 +75,16 @@ Values cholesky_solve(Graph& /*graph*/, const ValueUse& use) {
   return {b.as_given(step(step(b.columns(), upper == 1), upper == 0))};
 }
 
-// As a column, with 0 in place of those that are not kept.
-Value reciprocals(const Value& s, const Value& kept) {
-  return expand_dims(where(kept, constant(s, 1) / s, constant(s, 0)), -1);
+// Each row over its singular value, whose reciprocal could overflow; or 0 if that is not kept.
+Value divided_rows(const Value& x, const Value& s, const Value& kept) {
+  return where(expand_dims(kept, -1), x / expand_dims(s, -1), constant(x, 0));
 }
 
 Values pseudo_inverse(Graph& /*graph*/, const ValueUse& use) {
   const Value a = as_matrices(use.in[0]);
   const Values usv = singular_value_decomposition(a, Vectors::kThin);
   const Value kept = is_significant(usv[1], a, use.floats[0]);
-  return {matmul(adjoint(usv[2]), adjoint(usv[0]) * reciprocals(usv[1], kept))};
+  return {matmul(adjoint(usv[2]), divided_rows(adjoint(usv[0]), usv[1], kept))};
 }
 
 Values least_squares(Graph& /*graph*/, const ValueUse& use) {
@@ -101,7 +101,7 @@ Values least_squares(Graph& /*graph*/, const ValueUse& use) {
   }
   const Values usv = singular_value_decomposition(a, Vectors::kThin);
   const Value kept = is_significant(usv[1], given, use.floats[0]);
-  const Value x = matmul(adjoint(usv[2]), matmul(adjoint(usv[0]), b) * reciprocals(usv[1], kept));
+  const Value x = matmul(adjoint(usv[2]), divided_rows(matmul(adjoint(usv[0]), b), usv[1], kept));
   const Value misfit = call("vector_norm", {matmul(given, x) - sides.columns()}, {0, -2});
   return {sides.as_given(x), sides.as_given(misfit * misfit), call("sum", {kept}, {0, -1}), usv[1]};
 }

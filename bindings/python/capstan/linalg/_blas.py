@@ -8,6 +8,8 @@ from __future__ import annotations
 
 from typing import Literal
 
+import numpy as np
+
 from .. import ops
 from .._tensor import Operand, Tensor
 from ._operands import Transpose, inexact, matrix_op, meaning, tensor
@@ -15,9 +17,14 @@ from ._operands import Transpose, inexact, matrix_op, meaning, tensor
 __all__ = ["axpy", "geam", "gemm", "gemv", "nrm2", "scal", "trsm"]
 
 
+def _factor(factor: Operand) -> Operand:
+    """An op would read a list's floats as float32."""
+    return np.asarray(factor) if isinstance(factor, list | tuple) else factor
+
+
 def _unless_one(factor: Operand) -> Operand | None:
     """A factor that is left out costs no pass over the result."""
-    return None if type(factor) in (int, float) and factor == 1 else factor
+    return None if type(factor) in (int, float) and factor == 1 else _factor(factor)
 
 
 def _terms(a: Operand, b: Operand, c: Operand | None) -> tuple[Tensor, Tensor, Tensor | None]:
@@ -71,12 +78,12 @@ def geam(
 
 def axpy(alpha: Operand, x: Operand, y: Operand) -> Tensor:
     """`alpha * x + y`."""
-    return ops.axpy(alpha, *inexact(x, y))
+    return ops.axpy(_factor(alpha), *inexact(x, y))
 
 
 def scal(alpha: Operand, x: Operand) -> Tensor:
     """`alpha * x`."""
-    return ops.scal(alpha, *inexact(x))
+    return ops.scal(_factor(alpha), *inexact(x))
 
 
 def nrm2(x: Operand) -> Tensor:

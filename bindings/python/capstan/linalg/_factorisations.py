@@ -59,12 +59,9 @@ def lu(
     p_indices: bool = False,
 ) -> tuple[Tensor, ...]:
     """(p, l, u), whose product is a; or (p @ l, u). With `p_indices`, a is `l[p] @ u`."""
-    p, lower, upper = ops.lu(tensor(a))
+    p, lower, upper = ops.lu(tensor(a), permute_l or p_indices)
     if permute_l:
-        return p @ lower, upper
-    if p_indices:
-        p = p.argmax(-1) if p.shape[-1] else p.sum(-1)
-        return p.astype("int32"), lower, upper
+        return ops.take_along_axis(lower, ops.expand_dims(p, -1), -2), upper
     return p, lower, upper
 
 

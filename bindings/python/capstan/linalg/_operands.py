@@ -74,7 +74,8 @@ def with_tolerance(op: Callable[[Tensor, float], Tensor], a: Tensor, tolerance: 
     if np.ndim(tolerance) == 0:
         return op(a, max(float(tolerance), 0))
     batch = np.broadcast_shapes(a.shape[:-2], np.shape(tolerance))
-    rows = zip(
-        ops.broadcast_to(a, batch + a.shape[-2:]), np.broadcast_to(tolerance, batch), strict=True
-    )
+    a = ops.broadcast_to(a, batch + a.shape[-2:])
+    if 0 in batch:
+        return op(a, 0)
+    rows = zip(a, np.broadcast_to(tolerance, batch), strict=True)
     return ops.stack([with_tolerance(op, *row) for row in rows])

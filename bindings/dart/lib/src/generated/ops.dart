@@ -761,9 +761,10 @@ Tensor trsm(
   return (lu: results[0], pivots: results[1]);
 }
 
-/// Pivoted LU as three matrices whose product is a.
-({Tensor p, Tensor l, Tensor u}) lu(Tensor a) {
-  final results = applyOp(Op.lu, [a], const [], const [], results: 3);
+/// Pivoted LU as three matrices whose product is a. With indices, p is instead int32: for each row
+/// of a, its row of l.
+({Tensor p, Tensor l, Tensor u}) lu(Tensor a, {bool indices = false}) {
+  final results = applyOp(Op.lu, [a], [indices ? 1 : 0], const [], results: 3);
   return (p: results[0], l: results[1], u: results[2]);
 }
 

@@ -495,9 +495,10 @@ extension TensorOps on Tensor {
   ({Tensor lu, Tensor pivots}) luFactor() =>
       ops.luFactor(this);
 
-  /// Pivoted LU as three matrices whose product is a.
-  ({Tensor p, Tensor l, Tensor u}) lu() =>
-      ops.lu(this);
+  /// Pivoted LU as three matrices whose product is a. With indices, p is instead int32: for each
+  /// row of a, its row of l.
+  ({Tensor p, Tensor l, Tensor u}) lu({bool indices = false}) =>
+      ops.lu(this, indices: indices);
 
   /// The L of `a = L L^H`, or with upper its conjugate transpose. It reads only that triangle of a.
   Tensor cholesky({bool upper = false}) =>

@@ -272,7 +272,10 @@ public enum Op {
    * <code>pivots[i]</code>, in turn from 0
    */
   LU_FACTOR(3420),
-  /** Pivoted LU as three matrices whose product is a */
+  /**
+   * Pivoted LU as three matrices whose product is a. With indices, p is instead int32: for each row
+   * of a, its row of l
+   */
   LU(3421),
   /**
    * The L of <code>a = L L^H</code>, or with upper its conjugate transpose. It reads only that

@@ -2064,9 +2064,20 @@ public abstract sealed class TensorOps extends Resource permits Tensor {
     }
   }
 
-  /** Pivoted LU as three matrices whose product is a. This tensor is <code>a</code>. */
+  /**
+   * Pivoted LU as three matrices whose product is a. With indices, p is instead int32: for each row
+   * of a, its row of l. This tensor is <code>a</code>. With <code>indices = false</code>.
+   */
   public Lu lu() {
-    return new OpCall(Op.LU).input((Tensor) this).results(3, Lu::new);
+    return new OpCall(Op.LU).input((Tensor) this).integer(false).results(3, Lu::new);
+  }
+
+  /**
+   * Pivoted LU as three matrices whose product is a. With indices, p is instead int32: for each row
+   * of a, its row of l. This tensor is <code>a</code>.
+   */
+  public Lu lu(boolean indices) {
+    return new OpCall(Op.LU).input((Tensor) this).integer(indices).results(3, Lu::new);
   }
 
   /**
