@@ -21,8 +21,9 @@ void* compile(std::string_view source) {
   std::string folder = std::filesystem::temp_directory_path() / "capstan-mock-XXXXXX";
   expect(mkdtemp(folder.data()) != nullptr, "a temporary folder can be made");
   std::ofstream(folder + "/kernels.cpp") << source;
+  // With ivopts, GCC 12 can take a loop's store for a null access, and drop the call of its kernel.
   const std::string command = text(
-      "'{0}' -std=c++17 -O1 -w -shared -fPIC -fvisibility=hidden -ffp-contract=off "
+      "'{0}' -std=c++17 -O1 -fno-ivopts -w -shared -fPIC -fvisibility=hidden -ffp-contract=off "
       "-fno-strict-aliasing -include '{1}' '{2}/kernels.cpp' -o '{2}/kernels.so'",
       CAPSTAN_HOST_COMPILER, CAPSTAN_DEVICE_PRELUDE, folder);
   expect(std::system(command.c_str()) == 0, "device_prelude.inc has all that the source uses");
