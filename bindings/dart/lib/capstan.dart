@@ -5,6 +5,7 @@
 library;
 
 export 'src/archive.dart';
+export 'src/containers.dart' show Module, Sequential;
 export 'src/devices.dart';
 export 'src/elements.dart' show Complex;
 export 'src/exception.dart' show CapstanException;

@@ -2,7 +2,42 @@ import 'package:capstan/capstan.dart';
 
 import 'harness.dart';
 
+final class _Residual extends Module {
+  _Residual() : super({'inner': Linear(2, 2)});
+
+  @override
+  Tensor call(Tensor x) => x + this['inner'](x);
+}
+
 void layerTests() {
+  test('a module runs its own forward pass, however deep it lies', () {
+    final x = randomNormal([3, 2]);
+    final model = scope(
+      () => Sequential([
+        Sequential([_Residual()]),
+        OpLayer.tanh(),
+      ]),
+    );
+    final state = model.state;
+    expect([...state.keys], ['0.0.inner.bias', '0.0.inner.weight']);
+    final [bias, weight] = [...state.values];
+    final expected = (x + x.matmul(weight.matrixTranspose()) + bias).tanh();
+    expect(model(x), expected, within: 1e-6);
+    expectThrows<ArgumentError>(() => model.forward([x, x]), 'one input');
+    expectThrows<ArgumentError>(() => _Residual()['outer'], '"outer"');
+  });
+
+  test('a module trains on a tape, and fit refuses it', () {
+    final x = randomNormal([8, 2]), model = Sequential([_Residual()]);
+    final sgd = Sgd(model, learningRate: 0.3);
+    final step = Tape()..record(() => sgd.minimize(mseLoss(model(x), -x)));
+    for (var i = 0; i < 500; i++) {
+      step.run();
+    }
+    expect(model(x), -x, within: 1e-3);
+    expectThrows<UnsupportedError>(() => sgd.fit(x, x, loss: .mse), 'Tape');
+  });
+
   test('each layer takes its settings', () {
     for (final (layer, input, output, tensors)
         in <(Layer, List<int>, List<int>, int)>[

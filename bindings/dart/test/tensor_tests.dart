@@ -43,6 +43,13 @@ void tensorTests() {
     expect(Tensor([1.9, -1.9]).toInt32List(), [1, -1]);
   });
 
+  test('a copy keeps its elements when the original changes', () {
+    final original = Tensor([1, 2]), copy = original.copy();
+    original.assign(original * 2);
+    expect(copy.dtype, DType.int64);
+    expect(copy, [1, 2]);
+  });
+
   test('values that are no array are refused', () {
     expectThrows<ArgumentError>(
       () => Tensor([

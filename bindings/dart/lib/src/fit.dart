@@ -2,6 +2,7 @@ import 'dart:async';
 import 'dart:ffi';
 import 'dart:isolate';
 
+import 'containers.dart';
 import 'exception.dart';
 import 'frame.dart';
 import 'generated/c_api.dart' as c;
@@ -71,6 +72,12 @@ extension OptimizerFit on Optimizer {
     bool shuffle = true,
     Duration interval = const Duration(milliseconds: 100),
   }) {
+    if (!runsNatively(model)) {
+      throw UnsupportedError(
+        'fit cannot run a forward pass that is written in Dart: '
+        'record a step on a Tape',
+      );
+    }
     final reports = StreamController<FitProgress>();
 
     // As Finalizables, the optimiser and the tensors live until this ends.

@@ -7,35 +7,6 @@ import 'generated/enums.dart';
 import 'layer.dart';
 import 'tensor.dart';
 
-/// Feeds each layer's first result to the next. It also serves to gather the
-/// layers of a model whose forward pass you write yourself.
-final class Sequential extends Layer {
-  /// The layers are named `0`, `1` and so on.
-  Sequential(List<Layer> layers) : this._(layers, null);
-
-  Sequential.named(Map<String, Layer> layers)
-    : this._([...layers.values], [...layers.keys]);
-
-  Sequential._(List<Layer> layers, List<String>? names)
-    : super(layers.firstOrNull?.executor, (frame, e, out) {
-        Pointer<Pointer<Char>> strings = nullptr;
-        if (names != null) {
-          strings = frame<Pointer<Char>>(names.length);
-          for (final (i, name) in names.indexed) {
-            strings[i] = frame.string(name);
-          }
-        }
-        final handles = frame.handles(layers);
-        return c.capstanLayerSequential(
-          e,
-          handles,
-          strings,
-          layers.length,
-          out,
-        );
-      });
-}
-
 /// `[..., inputs]` to `[..., outputs]`.
 final class Linear extends Layer {
   Linear(int inputs, int outputs, {bool bias = true, Executor? executor})

@@ -8,7 +8,10 @@ import 'tensor.dart';
 
 /// Trains a layer and those inside it, by PyTorch's formulas.
 sealed class Optimizer extends ExecutorResource {
-  Optimizer._(Layer model, Create create) : super(model.executor, create);
+  Optimizer._(this.model, Create create) : super(model.executor, create);
+
+  /// The layer that it trains.
+  final Layer model;
 
   /// Applies from the next step, on recorded tapes and running fits too.
   void setLearningRate(double rate) =>

@@ -46,6 +46,9 @@ abstract base class Resource implements Finalizable {
     _handle = 0;
   }
 
+  /// The other objects that it uses, which a [scope] spares along with it.
+  Iterable<Resource> get parts => const [];
+
   /// Lets it outlive the innermost [scope], as if that had returned it.
   void escape() => _leave(_Scope.current);
 
@@ -53,6 +56,9 @@ abstract base class Resource implements Finalizable {
     if (scope == null) return;
     if (identical(_scope, scope)) _joinScope(scope.parent?.innermostOpen);
     _owner?._leave(scope);
+    for (final part in parts) {
+      part._leave(scope);
+    }
   }
 
   void _joinScope(_Scope? scope) => _scope = scope?..add(this);

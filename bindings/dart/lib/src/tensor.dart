@@ -235,6 +235,9 @@ final class Tensor extends Resource {
   /// Whether its only element is not zero.
   bool toBool() => _single(DType.bool, Uint8List(1)).first != 0;
 
+  /// A new tensor with the same elements.
+  Tensor copy() => ops.astype(this, dtype);
+
   /// Copies [source] over it: now, or if a tape is recording, on each run.
   void assign(Tensor source) => check(
     c.capstanAssign(

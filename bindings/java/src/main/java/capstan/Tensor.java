@@ -60,6 +60,11 @@ public final class Tensor extends TensorOps {
     return executor().literal(this, value);
   }
 
+  /** A new tensor with the same elements. */
+  public Tensor copy() {
+    return astype(dtype());
+  }
+
   /** Copies a tensor of the same dtype and shape over this one: now, or on each run of a tape. */
   public void assign(Tensor source) {
     Tape recording = executor().recording();

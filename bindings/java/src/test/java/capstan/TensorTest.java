@@ -28,6 +28,14 @@ final class TensorTest extends Fixture {
   }
 
   @Test
+  void aCopyKeepsItsElementsWhenTheOriginalChanges() {
+    Tensor original = executor.tensor(new int[] {1, 2});
+    Tensor copy = original.copy();
+    original.write(new int[] {3, 4});
+    assertArrayEquals(new int[] {1, 2}, copy.toIntArray());
+  }
+
+  @Test
   void itDescribesItself() {
     Tensor x = executor.tensor(new int[6], 2, 3);
     x.shape()[0] = 9;
