@@ -6,7 +6,7 @@
 #   NAME_package NATIVES OUT       builds its package around the libraries in NATIVES
 #   NAME_test NATIVES              runs its own tests
 #   NAME_install OUT PROJECT       makes a user's project with that package, and in it a script:
-#                                  PROJECT/run FILE [ARGUMENT...] runs a program of one file
+#                                  PROJECT/run FILE [ARGUMENT...] runs a program
 #   NAME_install_git URL PROJECT   the same from a repository, where the language can
 
 readonly LANGUAGES=(python dart java)
@@ -104,10 +104,10 @@ install_packages() {
   done
 }
 
-# use_projects [PYTEST OPTION...]
+# use_projects PYTEST_ARGUMENT...
 use_projects() {
   need_venv "$PYTHON_TESTS" tests/requirements.txt
-  CAPSTAN_PROJECTS=$PROJECTS "$PYTHON_TESTS/bin/python" -B -m pytest -q tests/bindings "$@"
+  CAPSTAN_PROJECTS=$PROJECTS "$PYTHON_TESTS/bin/python" -B -m pytest -q "$@"
 }
 
 # test_bindings [LANGUAGE...]
@@ -119,7 +119,9 @@ test_bindings() {
     echo "== $language"
     "${language}_test" "$NATIVES"
   done
-  use_projects
+  # The other examples need a network.
+  [[ ! -d $PROJECTS/java ]] || use_projects tests/jobs/test_solve_and_fit.py
+  use_projects tests/bindings
 }
 
 # The examples, on real weights and data. Their tests run beside the installed wheel.
@@ -143,5 +145,5 @@ test_installs_from_git() {
     mkdir "$PROJECTS/$language"
     "${language}_install_git" "file://$PWD" "$PROJECTS/$language"
   done
-  use_projects -k checkpoint
+  use_projects tests/bindings -k checkpoint
 }

@@ -69,6 +69,7 @@ END
 #!/bin/sh
 set -e
 export PUB_CACHE="$1/cache"
+cp "\$(dirname "\$1")"/*.dart "$1/bin"
 cp "\$1" "$1/bin/main.dart"
 shift
 cd "$1"
