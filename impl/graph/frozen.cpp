@@ -37,7 +37,8 @@ class Survey {
   bool is_weight(const Value& x) const { return is_steady(x) && values_[x.id].has_weights; }
   bool is_used(const Value& x) const { return values_[x.id].uses > 0; }
   const Step* maker(const Value& x) const {
-    return values_[x.id].maker ? &graph_.steps()[*values_[x.id].maker] : nullptr;
+    const std::optional<size_t> index = values_[x.id].maker;
+    return index ? &graph_.steps()[*index] : nullptr;
   }
   std::optional<size_t> only_user(const Value& x) const {
     return values_[x.id].uses == 1 ? values_[x.id].user : std::nullopt;
@@ -134,13 +135,15 @@ class Packer {
         claimed_(graph_.steps().size()) {}
 
   std::vector<std::shared_ptr<Preparation>> run() && {
+    const std::unordered_set<int32_t> trained_through = read_by_gradients();
     for (size_t index = 0; index < claimed_.size(); ++index) {
       const Step& step = graph_.steps()[index];
       if (!survey_.needed[index]) continue;
       if (step.op->name == "conv2d" && step.attributes.ints[6] == 1 && is_packable(step)) {
         pack_convolution(index);
       } else if (step.op->name == "matrix_product" && step.attributes.ints[0] != 0 &&
-                 step.inputs[1].rank() == 2 && is_packable(step)) {
+                 step.inputs[1].rank() == 2 && is_packable(step) &&
+                 !trained_through.contains(step.inputs[1].id)) {
         pack_product(index);
       } else if (step.op->name == "max_pool_with_places" && !survey_.is_used(step.outputs[1]) &&
                  pixels_.contains(step.inputs[0].id)) {
@@ -152,6 +155,19 @@ class Packer {
 
  private:
   static bool is_single(const Value& x) { return !x.present() || x.dtype() == DType::kFloat32; }
+
+  // A gradient reads a weight as it is, and a second copy would gain a training step little.
+  std::unordered_set<int32_t> read_by_gradients() const {
+    std::unordered_set<int32_t> weights;
+    for (size_t index = 0; index < claimed_.size(); ++index) {
+      const Step& step = graph_.steps()[index];
+      if (survey_.needed[index] && step.op->name == "matrix_product" &&
+          step.attributes.ints[0] == 0) {
+        weights.insert(step.inputs[1].id);
+      }
+    }
+    return weights;
+  }
 
   bool is_packable(const Step& step) const {
     const Value& weight = step.inputs[1];

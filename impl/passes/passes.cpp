@@ -3,6 +3,7 @@
 #include <array>
 
 #include "base/error.h"
+#include "passes/recompute.h"
 
 namespace capstan {
 namespace {
@@ -16,6 +17,7 @@ struct Pass {
 // In the order that they run.
 constexpr std::array kPasses{
     Pass{"dead_code", &Passes::dead_code, remove_dead_code},
+    Pass{"reuse_memory", &Passes::reuse_memory, recompute},
     Pass{"reuse_memory", &Passes::reuse_memory, reuse_memory},
     Pass{"merge_updates", &Passes::merge_updates, merge_updates},
     Pass{"split_joins", &Passes::split_joins, split_joins},

@@ -178,6 +178,14 @@ def test_a_head_trains_alike_on_a_frozen_backbone(random):
     assert_close(*heads)
 
 
+def test_a_weight_that_gradients_pass_through_is_not_packed(e, random):
+    first, frozen = Layer(e, "linear", 10, 100, True), Layer(e, "linear", 100, 80, True)
+    frozen.set_frozen("")
+    x, y = normal(random, 8, 10), normal(random, 8, 80)
+    step = Optimizer.sgd(first).record_step(Layer.sequential(e, first, frozen), x, y)
+    assert "Gemm" in step.describe() and "PackedProduct" not in step.describe()
+
+
 def test_tapes_share_one_packed_copy_which_goes_with_the_weight(e, random):
     def used():
         return e.library.integer("capstan_bytes_in_use", e)
