@@ -22,6 +22,7 @@ from ._files import *
 from ._fit import *
 from ._gradients import *
 from ._inspection import *
+from ._jit import *
 from ._kernels import *
 from ._standard import *
 from ._tape import Tape as Tape

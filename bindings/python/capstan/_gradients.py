@@ -6,33 +6,16 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import numpy as np
-
 from ._constants import Status
 from ._creation import asarray
 from ._errors import error
 from ._executor import current
 from ._marshal import integers
+from ._nested import leaves_of, map_leaves
 from ._tape import Tape
 from ._tensor import Tensor, executor_of
 
 __all__ = ["grad", "value_and_grad"]
-
-
-def _is_container(data: object) -> bool:
-    """A list of nothing but numbers is one array."""
-    if isinstance(data, list | tuple):
-        return any(isinstance(item, Tensor | np.ndarray) or _is_container(item) for item in data)
-    return isinstance(data, dict)
-
-
-def _map(function: Callable[[Any], Any], data: Any) -> Any:
-    if not _is_container(data):
-        return function(data)
-    if isinstance(data, dict):
-        return {key: _map(function, item) for key, item in data.items()}
-    rebuild = getattr(data, "_make", type(data))
-    return rebuild([_map(function, item) for item in data])
 
 
 def _record(
@@ -46,13 +29,13 @@ def _record(
         variables.append(asarray(data, device=tape.device).copy())
         return variables[-1].copy()
 
-    wanted = {place: _map(as_variable, arguments[place]) for place in dict.fromkeys(places)}
+    wanted = {place: map_leaves(as_variable, arguments[place]) for place in dict.fromkeys(places)}
     # The function may also change its containers.
     for place, data in wanted.items():
-        arguments[place] = _map(lambda value: value, data)
+        arguments[place] = map_leaves(lambda value: value, data)
     loss = asarray(function(*arguments))
     gradients = iter(tape.gradients(loss, variables))
-    found = {place: _map(lambda _: next(gradients), data) for place, data in wanted.items()}
+    found = {place: map_leaves(lambda _: next(gradients), data) for place, data in wanted.items()}
     return loss, tuple(found[place] for place in places)
 
 
@@ -71,10 +54,9 @@ def value_and_grad(
         if current.tape is not None:
             value, gradients = _record(current.tape, call, list(arguments), places)
         else:
-            leaves: list[Any] = []
-            _map(leaves.append, arguments)
-            with Tape(executor_of(leaves)) as tape:
-                value, gradients = _map(tape.keep, _record(tape, call, list(arguments), places))
+            with Tape(executor_of(leaves_of(arguments))) as tape:
+                recorded = _record(tape, call, list(arguments), places)
+                value, gradients = map_leaves(tape.keep, recorded)
             tape.run()
         return value, gradients if isinstance(argnums, Sequence) else gradients[0]
 

@@ -15,6 +15,18 @@ if TYPE_CHECKING:
     from typing_extensions import Self
 
 
+class _Settings:
+    """What a tape keeps as it was recorded: modes, what is frozen, and limits on gradients."""
+
+    version = object()
+
+    def changed(self) -> None:
+        self.version = object()
+
+
+settings = _Settings()
+
+
 class Tape(Owned):
     """Records the ops that this thread applies in its `with` block, instead of running them.
 

@@ -7,6 +7,7 @@ from ._constants import Status
 from ._errors import error
 from ._executor import current
 from ._handle import Owned
+from ._tape import settings
 from ._tensor import Tensor
 from .nn import Module
 
@@ -33,6 +34,7 @@ class Optimizer(Owned):
     def set_clip_norm(self, max_norm: float) -> None:
         """Limits the gradients' joint 2-norm in the steps recorded afterwards. 0 is no limit."""
         _native.optimizer_set_clip_norm(self._executor._handle, self._handle, max_norm)
+        settings.changed()
 
     def minimize(self, loss: Tensor) -> None:
         """Records one step on the thread's tape: the gradients of the loss, and the updates."""
@@ -72,8 +74,8 @@ class Adam(Optimizer):
         decoupled_weight_decay: bool = False,
     ) -> None:
         executor, layer = self._adopt(model)
-        settings = lr, *betas, eps, weight_decay, decoupled_weight_decay
-        self._own(_native.optimizer_adam(executor, layer, *settings))
+        options = lr, *betas, eps, weight_decay, decoupled_weight_decay
+        self._own(_native.optimizer_adam(executor, layer, *options))
 
 
 class AdamW(Adam):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ctypes
 from collections.abc import Callable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ParamSpec, Protocol, TypeVar
 
 from .. import _native
 from .._archive import Archive
@@ -12,12 +12,22 @@ from .._creation import asarray
 from .._executor import Executor, chosen, eagerly
 from .._handle import Owned
 from .._marshal import c_string, int64_array
+from .._tape import settings
 from .._tensor import Operand, Tensor, as_tensors, handles_of, results_of, tape_handle
 
 if TYPE_CHECKING:
     from typing_extensions import Self
 
 __all__ = ["Layer", "Module", "Parameter", "Sequential"]
+
+_Inputs = ParamSpec("_Inputs")
+_Result_co = TypeVar("_Result_co", covariant=True)
+
+
+class _HasForward(Protocol[_Inputs, _Result_co]):
+    """Lets a type checker give a module's call the signature of its own `forward`."""
+
+    def forward(self, *inputs: _Inputs.args, **options: _Inputs.kwargs) -> _Result_co: ...
 
 
 class Parameter(Tensor):
@@ -112,7 +122,9 @@ class Module:
     def forward(self, *inputs: Any, **options: Any) -> Any:
         raise NotImplementedError(f"{type(self).__name__} does not define forward")
 
-    def __call__(self, *inputs: Any, **options: Any) -> Any:
+    def __call__(
+        self: _HasForward[_Inputs, _Result_co], *inputs: _Inputs.args, **options: _Inputs.kwargs
+    ) -> _Result_co:
         return self.forward(*inputs, **options)
 
     @property
@@ -121,6 +133,8 @@ class Module:
 
     def train(self, mode: bool = True) -> Self:
         """Sets the mode of this module and those inside it. A tape keeps the mode it recorded."""
+        if mode != self.training:
+            settings.changed()
         self.training = mode
         for member in _leaves(self._members()):
             if isinstance(member, Module):
@@ -135,6 +149,7 @@ class Module:
         """Stops later steps from training a parameter, an inner layer, or with "" everything."""
         layer = self._gathered()
         _native.layer_set_frozen(layer._executor._handle, layer._handle, name, frozen)
+        settings.changed()
         # Remembered for when the members change, and the parameters are gathered again.
         for path, parameter in _parameters(self):
             if not name or path.startswith(f"{name}."):
