@@ -32,7 +32,7 @@ python_project() {
   "$PYTHON" -m venv "$2/venv"
   "$2/venv/bin/pip" install --quiet --no-compile "$1"
   # shellcheck disable=SC2016
-  printf '#!/bin/sh\nunset CAPSTAN_LIBRARY\nexec "$(dirname "$0")/venv/bin/python" -I "$@"\n' >"$2/run"
+  printf '#!/bin/sh\nunset CAPSTAN_LIBRARY\nexec "$(dirname "$0")/venv/bin/python" -Es "$@"\n' >"$2/run"
   chmod +x "$2/run"
   "$2/run" -c 'import capstan, pathlib
 assert (pathlib.Path(capstan.__file__).parent / "lib/NOTICES").is_file(), "NOTICES is missing"

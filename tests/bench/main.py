@@ -10,6 +10,7 @@ suites:
   linalg    large factorisations and batches of small solves, beside NumPy and PyTorch
   sparse    sparse products, CG and reading Matrix Market, beside SciPy and PyTorch
   inference ResNet-18 and MiniLM with frozen weights, beside ONNX Runtime
+  finetune  MiniLM's training steps and a search by top-k, beside PyTorch with transformers
   passes    each workload with each plan optimisation switched off in turn
   steady    drift, contention and compile, which can also be run one by one:
               step time after a long run, beside a busy process, and of a long tape's first run
@@ -28,6 +29,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import suite_explain
+import suite_finetune
 import suite_gemm
 import suite_inference
 import suite_languages
@@ -48,7 +50,7 @@ from workloads import BATCHED, LAYERS, MODELS, OTHER, RACE, SHAPE_SYNTAX, TRACES
 DEFAULT_LIBRARY = Path(__file__).resolve().parents[2] / "build" / "lib" / "libcapstan.so"
 DEVICES = ("cpu", "cuda", "opencl")
 # They time calls without waiting for the results.
-CPU_SUITES = ("ops", "gemm", "linalg", "sparse", "languages")
+CPU_SUITES = ("ops", "gemm", "linalg", "sparse", "finetune", "languages")
 
 
 @dataclass(frozen=True)
@@ -76,6 +78,7 @@ SUITES = {
     "linalg": Suite(suite_linalg.linalg, suite_linalg.WORKLOADS, suite_linalg.WORKLOADS),
     "sparse": Suite(suite_sparse.sparse, suite_sparse.WORKLOADS, suite_sparse.WORKLOADS),
     "inference": Suite(suite_inference.inference, suite_inference.WORKLOADS, []),
+    "finetune": Suite(suite_finetune.finetune, suite_finetune.WORKLOADS, suite_finetune.WORKLOADS),
     "passes": Suite(suite_passes.passes, [*RACE, *TRACES], EVERY_WORKLOAD),
     "drift": Suite(suite_steady.long_run, ["tiny-mlp", "lstm", "cnn"], EVERY_WORKLOAD),
     "contention": Suite(suite_steady.contention, [*RACE], EVERY_WORKLOAD),

@@ -19,6 +19,7 @@ from workloads import model_named
 
 PEERS = ("torch", "compile", "jax")
 DEFAULT_ENVIRONMENT = Path(__file__).resolve().parents[2] / ".cache" / "peers"
+TRANSFORMERS = "transformers==5.27.1"
 GPU_VARIABLES = {
     "JAX_PLATFORMS": "cuda",
     "JAX_DEFAULT_MATMUL_PRECISION": "highest",
@@ -59,6 +60,20 @@ def peers_python() -> str:
         install_peers(DEFAULT_ENVIRONMENT)
         complete.touch()
     return str(DEFAULT_ENVIRONMENT / "bin" / "python")
+
+
+def with_transformers() -> tuple[str, dict[str, str]]:
+    """The peers' interpreter, and variables that add transformers, which is kept apart from it."""
+    python = peers_python()
+    folder = DEFAULT_ENVIRONMENT.with_name("transformers")
+    complete, wanted = folder / ".complete", f"{TRANSFORMERS} for {python}"
+    if not complete.exists() or complete.read_text() != wanted:
+        shutil.rmtree(folder, ignore_errors=True)
+        install = [python, "-m", "pip", "install", "--quiet", "--target", str(folder), TRANSFORMERS]
+        if subprocess.run(install, stdout=sys.stderr, check=False).returncode:
+            raise BenchError(f"could not install {wanted}")
+        complete.write_text(wanted)
+    return python, {"PYTHONPATH": str(folder), "HF_HUB_DISABLE_PROGRESS_BARS": "1"}
 
 
 def torch_training(model: Model, compiled: bool, on_gpu: bool) -> Train:

@@ -50,9 +50,8 @@ def inputs_for(name: str) -> Inputs:
 
 
 def load_capstan(inputs: Inputs) -> Predict:
-    from minilm import MiniLM
-
     import capstan as cs
+    from minilm import MiniLM
     from resnet import ResNet
 
     forward: Callable[..., cs.Tensor]
@@ -111,14 +110,18 @@ def time_here(is_ours: bool, name: str, seconds: float) -> tuple[float, float, l
     )
 
 
-def inference(settings: Settings, names: list[str]) -> None:
-    columns = ["Capstan", "first call", "ONNX Runtime", "speed-up"]
-    table = Table("Microseconds a call in float32, on all cores", names, columns)
+def package_environment(settings: Settings) -> dict[str, str]:
     package = ROOT / "bindings" / "python"
-    environment = QUIET_NUMPY | {
+    return QUIET_NUMPY | {
         "PYTHONPATH": f"{package}:{package / 'examples' / 'sentences'}",
         "CAPSTAN_LIBRARY": settings.library,
     }
+
+
+def inference(settings: Settings, names: list[str]) -> None:
+    columns = ["Capstan", "first call", "ONNX Runtime", "speed-up"]
+    table = Table("Microseconds a call in float32, on all cores", names, columns)
+    environment = package_environment(settings)
     for name in names:
         (ours, first, results), (theirs, _, expected) = (
             call_isolated(
