@@ -153,6 +153,10 @@ TEST_CASE("indices held in tensors never reach outside their target", "[ops][bac
       "EMBEDDING_FORWARD " + ids + " [5,9] [13,9]",
       "EMBEDDING_FORWARD " + ids + " [0,9] [13,9]",
       "EMBEDDING_BACKWARD [13,9] " + ids + " [5,9]",
+      // Between -1 and 0, an id is truncated to a first row that these do not have.
+      "EMBEDDING_FORWARD [2]=-0.5 [0,9] [2,9]",
+      "EMBEDDING_BACKWARD [2,9] [2]=-0.5 [0,9]",
+      "MAX_POOL_1D_BACKWARD [2] [2]=-0.5 [0]",
       "MAX_POOL_1D_BACKWARD [13] " + ids + " [5]",
       "MAX_POOL_2D_BACKWARD [13] " + ids + " [1,5]",
       "CROSS_ENTROPY_FORWARD [13,5] " + ids + " [13]",

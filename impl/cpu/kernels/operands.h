@@ -94,8 +94,8 @@ void kernel(const Call& call, const Context& context, int32_t begin, int32_t end
 
 // An id held in a float, truncated; -1 if it is not below `limit`.
 HWY_INLINE Index index_below(Real id, Index limit) {
-  return id > -1.0F && static_cast<double>(id) < static_cast<double>(limit) ? static_cast<Index>(id)
-                                                                            : -1;
+  const Index index = id > -1.0F && id < 0x1p31F ? static_cast<Index>(id) : -1;
+  return index < limit ? index : -1;
 }
 
 }  // namespace capstan::cpu::CAPSTAN_TARGET
