@@ -34,6 +34,8 @@ void Adaptor<T>::svd(Matrix<T> a, Real<T>* s, Matrix<T> u, Matrix<T> vh, int32_t
   vectors.topLeftCorner(n, n) = bidiagonal.u.cast<W>();
   reflect<W>(reflectors, reflectors.diagonal().conjugate(), vectors);
   store(vectors, u);
+  // Emptied first: if Eigen 3.4 fails to resize a matrix, it frees the old memory twice.
+  vectors.resize(0, 0);
   vectors = bidiagonal.v.cast<W>();
   if (n > 1) reflect<W>(reflectors.topRows(n).adjoint(), reflectors.diagonal(1), vectors, 1);
   store<T>(vectors.adjoint(), vh);
