@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace capstan {
 
@@ -35,11 +36,16 @@ class InputFile {
   bool is_borrowed_ = false;
 };
 
+enum class Readers : uint8_t {
+  kAsBefore,  // those of the file that is replaced, or else the system's default
+  kOwner,     // on Windows, as its folder says
+};
+
 // A file that is removed again unless it replaces another.
 class TemporaryFile {
  public:
-  // In the target's folder, with the target's permissions if that exists.
-  explicit TemporaryFile(std::filesystem::path target);
+  // In the target's folder.
+  TemporaryFile(std::filesystem::path target, Readers readers);
   TemporaryFile(const TemporaryFile&) = delete;
   TemporaryFile& operator=(const TemporaryFile&) = delete;
   ~TemporaryFile();
@@ -54,6 +60,10 @@ class TemporaryFile {
   std::filesystem::path path_;
   intptr_t handle_ = -1;
 };
+
+// What is in a folder; nothing if it cannot be read. libstdc++'s directory_iterator ends the
+// process if it runs out of memory.
+std::vector<std::filesystem::path> entries_of(const std::filesystem::path& folder);
 
 // Where this user's programs keep their caches, or empty.
 std::filesystem::path user_cache_folder();

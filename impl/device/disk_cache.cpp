@@ -57,7 +57,7 @@ bool DiskCache::prepare() const { return make_private_folder(folder_); }
 void DiskCache::store(std::string_view key, std::string_view binary) const {
   const std::string rest = heading_of(key).append(binary);
   try {
-    FileReplacement file(to_utf8(path_of(key)));
+    FileReplacement file(to_utf8(path_of(key)), Readers::kOwner);
     file.write(digest(rest).data(), kDigestBytes);
     file.write(rest.data(), rest.size());
     file.commit();
@@ -75,9 +75,7 @@ fs::path DiskCache::path_of(std::string_view key) const {
 void DiskCache::trim() const {
   std::vector<std::pair<fs::file_time_type, fs::path>> files;
   std::error_code error;
-  for (fs::directory_iterator entry(folder_, error); entry != fs::directory_iterator();
-       entry.increment(error)) {
-    const fs::path& path = entry->path();
+  for (const fs::path& path : entries_of(folder_)) {
     if (path.extension() == kExtension) files.emplace_back(fs::last_write_time(path, error), path);
   }
   std::ranges::sort(files, std::greater());

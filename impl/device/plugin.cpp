@@ -185,10 +185,9 @@ std::vector<Plugin*> loaded_plugins() {
 std::vector<std::string> installed_plugins() {
   const std::string prefix = file_prefix();
   std::vector<std::string> names;
-  std::error_code error;
-  for (const fs::directory_entry& entry : fs::directory_iterator(loaded().folder, error)) {
-    const std::string stem = to_utf8(entry.path().stem());
-    if (entry.path().extension() != kModuleSuffix || !stem.starts_with(prefix)) continue;
+  for (const fs::path& path : entries_of(loaded().folder)) {
+    const std::string stem = to_utf8(path.stem());
+    if (path.extension() != kModuleSuffix || !stem.starts_with(prefix)) continue;
     if (std::string name = stem.substr(prefix.size()); is_name(name))
       names.push_back(std::move(name));
   }

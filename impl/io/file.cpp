@@ -56,7 +56,8 @@ ByteSource bytes_in_file(const std::string& path) {
   return part_of(file, 0, file->size());
 }
 
-FileReplacement::FileReplacement(const std::string& path) : file_(file_to_replace(path)) {}
+FileReplacement::FileReplacement(const std::string& path, Readers readers)
+    : file_(file_to_replace(path), readers) {}
 
 void FileReplacement::write(const void* data, size_t count) const {
   transfer_all(count, "write", [&](size_t done) {

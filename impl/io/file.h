@@ -24,7 +24,7 @@ ByteSource bytes_in_file(const std::string& path);
 // Writes beside a file, and then takes its place in one step. Until then it can be abandoned.
 class FileReplacement {
  public:
-  explicit FileReplacement(const std::string& path);
+  explicit FileReplacement(const std::string& path, Readers readers = Readers::kAsBefore);
 
   void write(const void* data, size_t count) const;
   void commit() { file_.replace_target(); }

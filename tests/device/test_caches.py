@@ -1,12 +1,14 @@
 """Generated kernels are built once."""
 
 import os
+import re
 import stat
 
 import numpy as np
 import pytest
 
 from device_api import Device
+from tape import encode
 
 
 @pytest.fixture
@@ -73,6 +75,32 @@ def test_a_folder_that_others_can_write_to_is_not_used(mock, cache):
     builds_and_loads(mock)
     cache.chmod(0o777)
     assert builds_and_loads(mock) == (1, 0)
+
+
+def test_files_are_private_whatever_the_folder_and_the_umask(mock, cache):
+    cache.mkdir(0o755, parents=True)
+    umask = os.umask(0)
+    try:
+        builds_and_loads(mock)
+    finally:
+        os.umask(umask)
+    assert [stat.S_IMODE(path.stat().st_mode) for path in cache.iterdir()] == [0o600]
+
+
+def test_names_reach_neither_kernels_nor_the_cache(mock, cache):
+    def add(a, b):
+        with Device("mock") as e:
+            e.load(**{a: [1, 2], b: [10, 20]})
+            e.run(encode(("ADD", a, b, a)))
+            assert e.named(a).numpy().tolist() == [11, 22]
+
+    odd = ['*/ marker"\n#error {0} %n', "../../marker"]
+    assert mock.during(lambda: add(*odd)).builds == 1
+    (path,) = (path for path in cache.parents[1].rglob("*") if path.is_file())
+    assert re.fullmatch(r"[0-9a-f]{16}", path.stem)
+    assert b"__kernel" in path.read_bytes()  # it holds the source
+    assert b"marker" not in path.read_bytes()
+    assert mock.during(lambda: add("a", "b")).builds == 0
 
 
 def test_a_folder_that_cannot_be_made_is_no_error(mock, cache):

@@ -1,5 +1,6 @@
 #include "base/files.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -8,6 +9,7 @@
 #include <atomic>
 #include <cerrno>
 #include <cstdio>
+#include <new>
 #include <system_error>
 #include <utility>
 
@@ -45,6 +47,7 @@ std::string to_utf8(const fs::path& path) { return path.native(); }
 fs::path resolved(const fs::path& path) {
   std::error_code error;
   fs::path whole = fs::weakly_canonical(fs::absolute(path, error), error);
+  if (error == std::errc::not_enough_memory) throw std::bad_alloc();
   if (error) fail(Status::kIo, "cannot resolve the path: {}", error.message());
   return whole;
 }
@@ -76,17 +79,18 @@ size_t InputFile::read_some(uint64_t offset, size_t count, void* to) const {
   });
 }
 
-TemporaryFile::TemporaryFile(fs::path target) : target_(std::move(target)) {
+TemporaryFile::TemporaryFile(fs::path target, Readers readers) : target_(std::move(target)) {
   struct stat old{};
   const bool exists = stat(target_.c_str(), &old) == 0;
   if (exists && !S_ISREG(old.st_mode)) fail(Status::kIo, "it is not a regular file");
   static std::atomic<uint64_t> count{0};
   do {
     path_ = target_.parent_path() / text(".capstan-{}-{}.tmp", getpid(), count++);
-    handle_ = open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, exists ? 0600 : 0666);
+    handle_ = open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+                   exists || readers == Readers::kOwner ? 0600 : 0666);
   } while (handle_ < 0 && errno == EEXIST);
   if (handle_ < 0) fail_with_errno("create a file in its folder");
-  if (exists) fchmod(descriptor_of(handle_), old.st_mode & 0777);
+  if (exists && readers == Readers::kAsBefore) fchmod(descriptor_of(handle_), old.st_mode & 0777);
 }
 
 TemporaryFile::~TemporaryFile() {
@@ -110,6 +114,19 @@ void TemporaryFile::replace_target() {
     fsync(entry);
     close(entry);
   }
+}
+
+std::vector<fs::path> entries_of(const fs::path& folder) {
+  DIR* const listing = opendir(folder.c_str());
+  if (listing == nullptr && errno == ENOMEM) throw std::bad_alloc();
+  if (listing == nullptr) return {};
+  const AtExit closes([listing] { closedir(listing); });
+  std::vector<fs::path> entries;
+  while (const dirent* const entry = readdir(listing)) {
+    const std::string_view name = entry->d_name;
+    if (name != "." && name != "..") entries.push_back(folder / name);
+  }
+  return entries;
 }
 
 fs::path user_cache_folder() {

@@ -118,11 +118,12 @@ size_t InputFile::read_some(uint64_t offset, size_t count, void* to) const {
   return moved;
 }
 
-TemporaryFile::TemporaryFile(fs::path target) : target_(std::move(target)) {
+TemporaryFile::TemporaryFile(fs::path target, Readers readers) : target_(std::move(target)) {
   const DWORD old = GetFileAttributesW(target_.c_str());
   if (old != INVALID_FILE_ATTRIBUTES && (old & FILE_ATTRIBUTE_DIRECTORY) != 0)
     fail(Status::kIo, "it is not a regular file");
-  std::vector<char> permissions = permissions_of(target_);
+  std::vector<char> permissions;
+  if (readers == Readers::kAsBefore) permissions = permissions_of(target_);
   SECURITY_ATTRIBUTES security{sizeof security, permissions.empty() ? nullptr : permissions.data(),
                                FALSE};
   static std::atomic<uint64_t> count{0};
@@ -155,6 +156,19 @@ void TemporaryFile::replace_target() {
     fail_with_last_error("replace the file");
   }
   path_.clear();
+}
+
+std::vector<fs::path> entries_of(const fs::path& folder) {
+  WIN32_FIND_DATAW entry{};
+  HANDLE listing = FindFirstFileW((folder / L"*").c_str(), &entry);
+  if (listing == INVALID_HANDLE_VALUE) return {};
+  const AtExit closes([listing] { FindClose(listing); });
+  std::vector<fs::path> entries;
+  do {
+    const std::wstring_view name = entry.cFileName;
+    if (name != L"." && name != L"..") entries.push_back(folder / name);
+  } while (FindNextFileW(listing, &entry));
+  return entries;
 }
 
 }  // namespace capstan
