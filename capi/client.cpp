@@ -68,29 +68,16 @@ Values Client::operands(Recording& recording, std::span<const int64_t> handles) 
   return values;
 }
 
-template <class Make>
-void Client::add_all(std::span<int64_t> handles, Make make) {
-  std::vector<int64_t> added;
-  added.reserve(handles.size());
-  try {
-    for (size_t i = 0; i < handles.size(); ++i) added.push_back(add(make(i)));
-  } catch (...) {
-    for (const int64_t handle : added) objects_.erase(handle);
-    throw;
-  }
-  std::ranges::copy(added, handles.begin());
-}
-
-void Client::hand_out(std::vector<TypedTensor> tensors, std::span<int64_t> handles) {
-  add_all(handles, [&](size_t i) { return std::move(tensors[i]); });
-}
-
 void Client::hand_out(Tape& tape, const Values& values, std::span<int64_t> handles) {
   const size_t first = tape.values.size();
   tape.values.resize(first + handles.size());
-  add_all(handles, [&](size_t i) {
-    check_limits(values[i].shape());
-    return values[i].graph->distinct(values[i]);
+  hand_out(handles, [&] {
+    Values distinct;
+    for (const Value& value : values) {
+      check_limits(value.shape());
+      distinct.push_back(value.graph->distinct(value));
+    }
+    return distinct;
   });
   std::ranges::copy(handles, tape.values.begin() + static_cast<ptrdiff_t>(first));
 }

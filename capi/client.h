@@ -49,9 +49,9 @@ struct HeldSparse {
 class Client {
  public:
   using Object =
-      std::variant<TypedTensor, Value, Tape, std::shared_ptr<Layer>, std::shared_ptr<Optimizer>,
-                   Archive, std::unique_ptr<Fit>, std::unique_ptr<UserModule>,
-                   std::shared_ptr<const UserKernel>, HeldSparse>;
+      std::variant<std::monostate, TypedTensor, Value, Tape, std::shared_ptr<Layer>,
+                   std::shared_ptr<Optimizer>, Archive, std::unique_ptr<Fit>,
+                   std::unique_ptr<UserModule>, std::shared_ptr<const UserKernel>, HeldSparse>;
 
   Client(std::unique_ptr<Executor> executor, int threads)
       : executor_(std::move(executor)), session_(*executor_), threads_(threads) {}
@@ -97,8 +97,25 @@ class Client {
   // The same, but 0 is an input that is left out.
   Values operands(Recording& recording, std::span<const int64_t> handles);
 
-  // Fills `handles` with new ones, for all of the objects or none.
-  void hand_out(std::vector<TypedTensor> tensors, std::span<int64_t> handles);
+  // Fills `handles` with new ones, for all of the objects that make() lists or for none. The room
+  // for them is found first, so that nothing can fail once make() has had its effects.
+  template <class Make>
+  void hand_out(std::span<int64_t> handles, Make make) {
+    std::vector<std::pair<const int64_t, Object>*> added;
+    added.reserve(handles.size());
+    try {
+      while (added.size() < handles.size())
+        added.push_back(&*objects_.try_emplace(new_handle(seat)).first);
+      auto made = make();
+      for (size_t i = 0; i < added.size(); ++i) {
+        added[i]->second = std::move(made[i]);
+        handles[i] = added[i]->first;
+      }
+    } catch (...) {
+      for (const auto* entry : added) objects_.erase(int64_t{entry->first});
+      throw;
+    }
+  }
   void hand_out(Tape& tape, const Values& values, std::span<int64_t> handles);
 
  private:
@@ -114,9 +131,6 @@ class Client {
     if (object == nullptr) refuse_handle(handle, wanted);
     return *object;
   }
-
-  template <class Make>
-  void add_all(std::span<int64_t> handles, Make make);
 
   // In this order, since objects hold plans that need the executor.
   std::unique_ptr<Executor> executor_;

@@ -1,6 +1,7 @@
 // What the entry points share: checks on their arguments, and taking an executor's turn.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <cstring>
 #include <span>
@@ -108,7 +109,7 @@ template <class Make>
 int32_t create(const char* function, int64_t handle, int64_t* out, Make make) {
   return on_executor(function, handle, [&](Client& client) {
     expect_pointer(out, "the pointer for the result");
-    *out = client.add(make(client));
+    client.hand_out({out, 1}, [&] { return std::array{make(client)}; });
   });
 }
 

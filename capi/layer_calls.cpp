@@ -33,6 +33,16 @@ Dims pair_or(const int64_t* pair, int64_t fallback) {
   return pair != nullptr ? Dims{pair[0], pair[1]} : Dims{fallback, fallback};
 }
 
+// For a layer with random weights, which may fail after drawing some.
+template <class Make>
+int32_t create_random(const char* function, int64_t executor, int64_t* layer, Make make) {
+  return create(function, executor, layer, [&](Client& client) {
+    LayerPointer made;
+    client.session().draw_all_or_nothing([&] { made = make(client); });
+    return made;
+  });
+}
+
 // The first `count` results of the layer.
 Values forward(Client& client, Recording& recording, int64_t layer, std::span<const int64_t> inputs,
                size_t count) {
@@ -51,7 +61,7 @@ using namespace capstan;  // NOLINT(google-build-using-namespace): the entry poi
 
 int32_t capstan_layer_linear(int64_t executor, int64_t inputs, int64_t outputs, bool bias,
                              int64_t* layer) {
-  return create("capstan_layer_linear", executor, layer, [&](Client& client) {
+  return create_random("capstan_layer_linear", executor, layer, [&](Client& client) {
     return make_linear(client.session(), inputs, outputs, bias_if(bias));
   });
 }
@@ -59,7 +69,7 @@ int32_t capstan_layer_linear(int64_t executor, int64_t inputs, int64_t outputs, 
 int32_t capstan_layer_conv1d(int64_t executor, int64_t inputs, int64_t outputs, int64_t kernel,
                              int64_t stride, int64_t padding, int64_t dilation, int64_t groups,
                              bool bias, int64_t* layer) {
-  return create("capstan_layer_conv1d", executor, layer, [&](Client& client) {
+  return create_random("capstan_layer_conv1d", executor, layer, [&](Client& client) {
     return make_convolution(client.session(),
                             {inputs, outputs, {kernel}, {stride}, {padding}, {dilation}, groups},
                             bias_if(bias));
@@ -69,7 +79,7 @@ int32_t capstan_layer_conv1d(int64_t executor, int64_t inputs, int64_t outputs, 
 int32_t capstan_layer_conv2d(int64_t executor, int64_t inputs, int64_t outputs,
                              const int64_t* kernel, const int64_t* stride, const int64_t* padding,
                              const int64_t* dilation, int64_t groups, bool bias, int64_t* layer) {
-  return create("capstan_layer_conv2d", executor, layer, [&](Client& client) {
+  return create_random("capstan_layer_conv2d", executor, layer, [&](Client& client) {
     expect_pointer(kernel, "kernel");
     const ConvolutionShape shape{inputs,
                                  outputs,
@@ -83,8 +93,9 @@ int32_t capstan_layer_conv2d(int64_t executor, int64_t inputs, int64_t outputs,
 }
 
 int32_t capstan_layer_embedding(int64_t executor, int64_t count, int64_t width, int64_t* layer) {
-  return create("capstan_layer_embedding", executor, layer,
-                [&](Client& client) { return make_embedding(client.session(), count, width); });
+  return create_random("capstan_layer_embedding", executor, layer, [&](Client& client) {
+    return make_embedding(client.session(), count, width);
+  });
 }
 
 int32_t capstan_layer_batch_norm(int64_t executor, int64_t channels, double eps, double momentum,
@@ -111,21 +122,21 @@ int32_t capstan_layer_dropout(int64_t executor, double rate, int64_t* layer) {
 
 int32_t capstan_layer_lstm(int64_t executor, int64_t inputs, int64_t hidden, int32_t layers,
                            bool bidirectional, int64_t* layer) {
-  return create("capstan_layer_lstm", executor, layer, [&](Client& client) {
+  return create_random("capstan_layer_lstm", executor, layer, [&](Client& client) {
     return make_lstm(client.session(), {inputs, hidden, layers, bidirectional});
   });
 }
 
 int32_t capstan_layer_gru(int64_t executor, int64_t inputs, int64_t hidden, int32_t layers,
                           bool bidirectional, int64_t* layer) {
-  return create("capstan_layer_gru", executor, layer, [&](Client& client) {
+  return create_random("capstan_layer_gru", executor, layer, [&](Client& client) {
     return make_gru(client.session(), {inputs, hidden, layers, bidirectional});
   });
 }
 
 int32_t capstan_layer_attention(int64_t executor, int64_t width, int64_t heads, double dropout,
                                 bool causal, int64_t* layer) {
-  return create("capstan_layer_attention", executor, layer, [&](Client& client) {
+  return create_random("capstan_layer_attention", executor, layer, [&](Client& client) {
     return make_attention(client.session(), {width, heads, dropout, causal});
   });
 }
@@ -133,7 +144,7 @@ int32_t capstan_layer_attention(int64_t executor, int64_t width, int64_t heads, 
 int32_t capstan_layer_encoder(int64_t executor, int64_t width, int64_t heads, int64_t hidden,
                               double dropout, int32_t activation, bool norm_first, bool causal,
                               int64_t* layer) {
-  return create("capstan_layer_encoder", executor, layer, [&](Client& client) {
+  return create_random("capstan_layer_encoder", executor, layer, [&](Client& client) {
     return make_encoder(client.session(), {width, heads, dropout, causal}, hidden,
                         array_op(activation), norm_first);
   });
@@ -172,12 +183,14 @@ int32_t capstan_layer_forward(int64_t executor, int64_t tape, int64_t layer, con
         client.hand_out(target, forward(client, *target.recording, layer, in, out.size()), out);
       });
     }
-    Recording once(client.session(), false);
-    std::vector<TypedTensor> tensors;
-    for (const Value& result : forward(client, once, layer, in, out.size()))
-      tensors.push_back(once.keep(result));
-    once.run();
-    client.hand_out(std::move(tensors), out);
+    client.hand_out(out, [&] {
+      Recording once(client.session(), false);
+      std::vector<TypedTensor> tensors;
+      for (const Value& result : forward(client, once, layer, in, out.size()))
+        tensors.push_back(once.keep(result));
+      once.run();
+      return tensors;
+    });
   });
 }
 

@@ -67,8 +67,9 @@ int32_t capstan_apply(int64_t executor, int64_t tape, int32_t opcode, const int6
         const Attributes attributes = checked_attributes(ints, int_count, floats, float_count);
         const auto out = checked_array(results, result_count, "results");
         if (tape == CAPSTAN_NOW) {
-          return client.hand_out(
-              client.session().apply(op, tensors_of(client, handles), attributes, out.size()), out);
+          return client.hand_out(out, [&] {
+            return client.session().apply(op, tensors_of(client, handles), attributes, out.size());
+          });
         }
         Tape& target = client.tape(tape);
         Recording& recording = *target.recording;

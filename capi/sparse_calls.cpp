@@ -187,7 +187,7 @@ int32_t capstan_sparse_arrays(int64_t executor, int64_t matrix, int32_t layout, 
         arrays.push_back(sparse_array(client.session(), source, wanted, which));
     }
     std::vector<int64_t> handles(arrays.size());
-    client.hand_out(std::move(arrays), handles);
+    client.hand_out(handles, [&] { return std::move(arrays); });
     auto handle = handles.begin();
     for (int64_t* const output : outputs) {
       if (output != nullptr) *output = *handle++;

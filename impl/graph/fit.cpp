@@ -58,22 +58,25 @@ void Fit::arrange_samples() {
   if (place_.next == 0) place_.generator = now;
   if (!settings_.shuffle) return;
   generator.write(&place_.generator);
-  // Not an AtExit, because writing to a device can throw.
-  try {
-    session_.make("random_permutation", {{place_.samples}, {}}).buffer->read(order_.data());
-  } catch (...) {
-    generator.write(&now);
-    throw;
-  }
+  session_.make("random_permutation", {{place_.samples}, {}}).buffer->read(order_.data());
   if (place_.next > 0) generator.write(&now);
 }
 
 void Fit::step() {
-  if (samples_seen_ == 0) arrange_samples();
   const int64_t size = std::min(settings_.batch_size, place_.samples - place_.next);
   const Trainer& trainer = trainers_.at(size);
-  trainer.indices.buffer->write(&order_[place_.next]);
-  trainer.recording->run();
+  const auto train = [&] {
+    trainer.indices.buffer->write(&order_[place_.next]);
+    trainer.recording->run();
+  };
+  if (samples_seen_ > 0) {
+    train();
+  } else {
+    session_.draw_all_or_nothing([&] {
+      arrange_samples();
+      train();
+    });
+  }
 
   const void* const loss = trainer.loss.buffer->host_contents();
   const bool is_double = trainer.loss.type.dtype == DType::kFloat64;

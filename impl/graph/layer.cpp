@@ -1,6 +1,7 @@
 #include "graph/layer.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "base/error.h"
 #include "base/sizes.h"
@@ -62,8 +63,10 @@ void Layer::claim_name(const std::string& name) {
 }
 
 const TypedTensor& Layer::add_weight(std::string name, TypedTensor tensor, bool is_parameter) {
-  claim_name(name);
+  // The room comes first, so that a name is never claimed in vain.
   auto weight = std::make_shared<Weight>(Weight{std::move(tensor), is_parameter});
+  weights_.reserve(std::bit_ceil(weights_.size() + 1));
+  claim_name(name);
   return weights_.emplace_back(std::move(name), std::move(weight)).second->tensor;
 }
 

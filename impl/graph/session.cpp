@@ -91,6 +91,18 @@ void Session::set_seed(int64_t seed) {
   generator_.buffer->write(std::array<int64_t, 2>{seed, 0}.data());
 }
 
+void Session::draw_all_or_nothing(const std::function<void()>& body) {
+  std::array<int64_t, 2> before{};
+  generator_.buffer->read(&before);
+  // Not an AtExit, because writing to a device can throw.
+  try {
+    body();
+  } catch (...) {
+    generator_.buffer->write(&before);
+    throw;
+  }
+}
+
 TypedTensor Session::make(std::string_view op, const Attributes& attributes) {
   return apply(array_op(op), {}, attributes)[0];
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
@@ -37,6 +38,8 @@ class Session {
   // The random generator's state.
   const TypedTensor& generator() const { return generator_; }
   void set_seed(int64_t seed);
+  // Runs `body`, and if it throws puts the generator back as it was.
+  void draw_all_or_nothing(const std::function<void()>& body);
 
   // Runs one op now.
   std::vector<TypedTensor> apply(const ArrayOp& op, std::span<const TypedTensor* const> inputs,
