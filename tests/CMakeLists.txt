@@ -2,10 +2,13 @@ find_package(Catch2 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(Threads REQUIRED)
 
+add_subdirectory(support)
+
 file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/*.cpp)
 add_executable(capstan_tests
   abi/bad_call_test.cpp
   abi/diagnostics_test.cpp
+  abi/limits_test.cpp
   cpu/accuracy_test.cpp
   cpu/convolution_test.cpp
   cpu/matmul_test.cpp
@@ -26,10 +29,7 @@ add_executable(capstan_tests
   runtime/plan_cache_test.cpp
   runtime/settings_test.cpp
   runtime/tensor_store_test.cpp
-  support/assembler.cpp
   support/checks.cpp
-  support/executor.cpp
-  support/files.cpp
   support/model/matrix.cpp
   support/model/model.cpp
   support/model/movement.cpp
@@ -38,19 +38,9 @@ add_executable(capstan_tests
   support/model/rows.cpp
   support/model/windows.cpp
   support/op_case.cpp
-  support/opcodes.cpp
-  support/process.cpp
-  support/tensor.cpp
-  support/text.cpp
   tape/decode_test.cpp)
-target_include_directories(capstan_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_include_directories(capstan_tests SYSTEM PRIVATE ${CAPSTAN_JSON_INCLUDE})
-list(JOIN CAPSTAN_BUILT_TARGETS , built_targets)
-set_property(SOURCE support/executor.cpp PROPERTY COMPILE_DEFINITIONS
-             CAPSTAN_BUILT_TARGETS="${built_targets}")
-# A compiled fmt and light optimisation keep the build short.
-target_link_libraries(capstan_tests PRIVATE capstan fmt::fmt Threads::Threads)
-target_compile_options(capstan_tests PRIVATE -O1)
+target_link_libraries(capstan_tests PRIVATE capstan_test_support)
 capstan_enable_warnings(capstan_tests)
 
 # Catch2 with its main(), which is slow to compile and so is shared.
@@ -68,6 +58,7 @@ endif()
 target_link_libraries(capstan_tests PRIVATE capstan_catch)
 
 add_subdirectory(plugins)
+add_subdirectory(resources)
 
 # Each test case is tagged with its folder's name.
 foreach(folder IN ITEMS abi cpu fuzz ops passes runtime tape)
@@ -79,6 +70,13 @@ add_test(NAME linkage
           -DINCLUDE=${PROJECT_SOURCE_DIR}/capi/include -DNM=${CMAKE_NM}
           -DOBJDUMP=${CMAKE_OBJDUMP} -DSANITIZED=${CAPSTAN_SANITIZE}
           -P ${CMAKE_CURRENT_SOURCE_DIR}/abi/check_linkage.cmake)
+
+add_executable(capstan_lifetime abi/lifetime.cpp)
+target_include_directories(capstan_lifetime PRIVATE ${PROJECT_SOURCE_DIR}/capi/include)
+target_link_libraries(capstan_lifetime PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+add_dependencies(capstan_lifetime capstan)
+capstan_enable_warnings(capstan_lifetime)
+add_test(NAME lifetime COMMAND capstan_lifetime $<TARGET_FILE:capstan>)
 
 # It replaces operator new, as the sanitizers do.
 if(NOT CAPSTAN_SANITIZE)

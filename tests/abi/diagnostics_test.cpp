@@ -91,6 +91,25 @@ TEST_CASE_METHOD(CapturedLog, "a debug executor logs every call and instruction"
   check_mentions(take_log(), {"free_tensor", "free_executor"});
 }
 
+TEST_CASE_METHOD(CapturedLog, "a name is neither a format nor a new line of the log", "[abi]") {
+  const std::string log = run_in_child([] {
+    capstan_set_log_sink(nullptr, nullptr);
+    const std::string name = "%n%s{0}{\r\nforged\x1b[2J";
+    Executor executor({.debug = true});
+    executor.load(name, filled({2}, 1));
+    executor.run(encode({{&opcode_named("FILL"), {name, "7"}}}));
+    executor.free(name);
+    ensure(executor.try_run(encode({{&opcode_named("ZERO_GRAD"), {name}}})) != CAPSTAN_OK,
+           "it is refused");
+  });
+  int mentions = 0;
+  for (const std::string& line : split(log, "\r\n\x1b")) {
+    CHECK(line.starts_with("capstan: "));
+    mentions += contains(line, R"("%n%s{0}{\r\nforged\x1b[2J")") ? 1 : 0;
+  }
+  CHECK(mentions == 5);
+}
+
 TEST_CASE_METHOD(CapturedLog, "errors go to stderr unless there is a sink", "[abi]") {
   const auto fail_without_threads = [] { free_executor(-1); };
   check_no_problem(run_in_child(fail_without_threads));

@@ -12,8 +12,9 @@ suites:
   inference ResNet-18 and MiniLM with frozen weights, beside ONNX Runtime
   finetune  MiniLM's training steps and a search by top-k, beside PyTorch with transformers
   passes    each workload with each plan optimisation switched off in turn
-  steady    drift, contention and compile, which can also be run one by one:
-              step time after a long run, beside a busy process, and of a long tape's first run
+  steady    drift, contention, compile and growth, which can also be run one by one:
+              step time after a long run, beside a busy process, of a long tape's first run,
+              and time at ten times the usual size
   launches  instructions and kernel launches a step, on OpenCL unless --device says cuda
   languages a recorded step, an eager op and a large array through C and each package
   plan      the kernels that a workload compiles to
@@ -31,6 +32,7 @@ from pathlib import Path
 import suite_explain
 import suite_finetune
 import suite_gemm
+import suite_growth
 import suite_inference
 import suite_languages
 import suite_launches
@@ -80,15 +82,16 @@ SUITES = {
     "inference": Suite(suite_inference.inference, suite_inference.WORKLOADS, []),
     "finetune": Suite(suite_finetune.finetune, suite_finetune.WORKLOADS, suite_finetune.WORKLOADS),
     "passes": Suite(suite_passes.passes, [*RACE, *TRACES], EVERY_WORKLOAD),
-    "drift": Suite(suite_steady.long_run, ["tiny-mlp", "lstm", "cnn"], EVERY_WORKLOAD),
+    "drift": Suite(suite_steady.long_run, ["tiny-mlp", "cnn"], EVERY_WORKLOAD),
     "contention": Suite(suite_steady.contention, [*RACE], EVERY_WORKLOAD),
     "compile": Suite(lambda settings, _: suite_steady.long_tapes(settings), ["lstm"], []),
+    "growth": Suite(suite_growth.growth, [*suite_growth.JOBS], [*suite_growth.JOBS]),
     "languages": Suite(suite_languages.languages, [*suite_languages.PROGRAMS], []),
     "launches": Suite(suite_launches.launches, [*RACE], EVERY_WORKLOAD),
     "plan": Suite(suite_explain.plan, [*RACE], EVERY_WORKLOAD),
     "profile": Suite(suite_explain.profile, [*RACE], EVERY_WORKLOAD),
 }
-GROUPS = {"steady": ["drift", "contention", "compile"]}
+GROUPS = {"steady": ["drift", "contention", "compile", "growth"]}
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -114,7 +117,7 @@ def parse_arguments() -> argparse.Namespace:
         help="Capstan's back end; cuda puts the peers on the GPU too",
     )
     parser.add_argument("--seconds", type=float, default=1.0, help="for each measurement")
-    parser.add_argument("--steps", type=int, default=100_000, help="of the long run")
+    parser.add_argument("--steps", type=int, default=1_000_000, help="of the long run")
     parser.add_argument("--library", type=Path, default=DEFAULT_LIBRARY, help="another build")
     parser.add_argument("--chart", type=Path, metavar="FILE", help="draw the race, as SVG or PNG")
     options = parser.parse_args()

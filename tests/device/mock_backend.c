@@ -20,6 +20,7 @@ struct {
   int64_t fails_work;
   int64_t fails_allocation;
   int64_t fails_from_upload; /* counts down to 1, and stays there */
+  int64_t fails_call;        /* counts down the calls that can fail, and that one does */
   int64_t refuses_source;
   int64_t refuses_binaries;
   int64_t kernel_group_limit;
@@ -64,6 +65,10 @@ static int32_t refuse(int32_t status, const char* reason) {
   return status;
 }
 
+static int is_due_to_fail(void) { return mock.fails_call > 0 && --mock.fails_call == 0; }
+
+static int32_t fall_off(void) { return refuse(CAPSTAN_ERROR_DEVICE, "the device fell off"); }
+
 static const char* last_error(void) {
   const char* const reason = own_error != NULL ? own_error : inner->last_error();
   own_error = NULL;
@@ -90,6 +95,7 @@ static int32_t describe(int32_t device, capstan_backend_device* description) {
 }
 
 static int32_t open_context(int32_t device, void* queue, void** context) {
+  if (is_due_to_fail()) return fall_off();
   return made(inner->open(device, queue, context));
 }
 
@@ -100,17 +106,18 @@ static void close_context(void* context) {
 
 static int32_t synchronize(void* context) {
   ++mock.waits;
-  return mock.fails_work ? refuse(CAPSTAN_ERROR_DEVICE, "the device fell off")
-                         : inner->synchronize(context);
+  return mock.fails_work || is_due_to_fail() ? fall_off() : inner->synchronize(context);
 }
 
 static int32_t submit(void* context) {
   ++mock.submits;
+  if (is_due_to_fail()) return fall_off();
   return inner->submit != NULL ? inner->submit(context) : CAPSTAN_OK;
 }
 
 static int32_t allocate(void* context, int64_t bytes, void** memory) {
   if (mock.fails_allocation) return refuse(CAPSTAN_ERROR_OUT_OF_MEMORY, "the device is full");
+  if (is_due_to_fail()) return fall_off();
   return made(inner->allocate(context, bytes, memory));
 }
 
@@ -121,7 +128,7 @@ static void release(void* context, void* memory) {
 
 static int32_t upload(void* context, void* memory, int64_t offset, const void* from,
                       int64_t bytes) {
-  if (mock.fails_from_upload == 1) return refuse(CAPSTAN_ERROR_DEVICE, "the device fell off");
+  if (mock.fails_from_upload == 1 || is_due_to_fail()) return fall_off();
   mock.fails_from_upload -= mock.fails_from_upload > 1;
   mock.uploaded_bytes += bytes;
   return inner->upload(context, memory, offset, from, bytes);
@@ -129,12 +136,14 @@ static int32_t upload(void* context, void* memory, int64_t offset, const void* f
 
 static int32_t download(void* context, void* memory, int64_t offset, void* to, int64_t bytes) {
   ++mock.waits;
+  if (is_due_to_fail()) return fall_off();
   mock.downloaded_bytes += bytes;
   return inner->download(context, memory, offset, to, bytes);
 }
 
 static int32_t build(void* context, const char* source, int32_t is_generated, void** module) {
   if (mock.refuses_source) return refuse(CAPSTAN_ERROR_COMPILATION, "the compiler crashed");
+  if (is_due_to_fail()) return fall_off();
   ++mock.builds;
   return made(inner->build(context, source, is_generated, module));
 }
@@ -152,6 +161,7 @@ static void release_module(void* context, void* module) {
 
 static int32_t find_kernel(void* context, void* module, const char* name, void** kernel,
                            int32_t* max_group_size) {
+  if (is_due_to_fail()) return fall_off();
   const int32_t status = inner->find_kernel(context, module, name, kernel, max_group_size);
   if (mock.kernel_group_limit > 0) *max_group_size = (int32_t)mock.kernel_group_limit;
   return status;
@@ -164,7 +174,7 @@ static int32_t serves(void* context, const capstan_backend_node* node) {
 
 static int32_t perform(void* context, void* kernel, const capstan_backend_launch* launch,
                        const capstan_backend_node* node) {
-  if (mock.fails_work) return refuse(CAPSTAN_ERROR_DEVICE, "the device fell off");
+  if (mock.fails_work || is_due_to_fail()) return fall_off();
   if (mock.skips_work) return CAPSTAN_OK;
   return kernel != NULL ? inner->launch(context, kernel, launch) : inner->run(context, node);
 }
@@ -175,6 +185,7 @@ static int32_t issue(void* context, void* kernel, const capstan_backend_launch* 
     ++mock.launches;
     return perform(context, kernel, launch, node);
   }
+  if (is_due_to_fail()) return fall_off();
   if (under_way->count == kMostCommands) return refuse(CAPSTAN_ERROR_DEVICE, "it is too long");
   Command* const added = &under_way->commands[under_way->count++];
   if (kernel == NULL) {
@@ -202,6 +213,7 @@ static int32_t run(void* context, const capstan_backend_node* node) {
 
 static int32_t begin_recording(void* context) {
   (void)context;
+  if (is_due_to_fail()) return fall_off();
   ++mock.recordings;
   under_way = calloc(1, sizeof *under_way);
   return under_way != NULL ? CAPSTAN_OK : refuse(CAPSTAN_ERROR_OUT_OF_MEMORY, "no memory");

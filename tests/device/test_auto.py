@@ -1,13 +1,14 @@
 """The auto back end: finding a GPU, and choosing which plans go to it."""
 
 import json
+import re
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from capstan_ctypes import load
-from checks import assert_close
+from checks import assert_close, refused
 from device_api import Device, find_gpu, in_new_process, placement, product
 from tape import encode
 
@@ -48,6 +49,15 @@ print(json.dumps([sorted(files_now - files), resident_now - resident, e.describe
     assert report.startswith("cuda: there is no NVIDIA driver; opencl: there is no GPU")
     assert described.startswith("backend=cpu")
     assert described.endswith(f'no_gpu="{report}"')
+
+
+@without_a_gpu
+def test_without_a_driver_cuda_is_refused_and_auto_says_why():
+    with refused("UNAVAILABLE", "cuda"):
+        Device("cuda")
+    e = Device("auto")
+    assert e.apply("negative", 1.0).numpy() == -1
+    assert re.search('no_gpu=".*cuda: .*no NVIDIA driver', e.describe())
 
 
 @without_a_gpu

@@ -80,6 +80,21 @@ print(negate(e))
 """
 
 
+EXIT = """
+import ctypes
+e = Device("opencl")
+x = e.tensor(np.ones((64, 64), np.float32))
+print(e.apply("negative", x).numpy()[0, 0], flush=True)
+for _ in range(50):
+    x = e.apply("negative", x)
+ctypes.CDLL(None).exit(0)
+"""
+
+
+def test_the_process_may_exit_with_work_queued_on_a_device(opencl):
+    assert in_new_process(EXIT) == "-1.0\n"
+
+
 def test_a_child_cannot_use_a_back_end_that_its_parent_started(opencl, example):
     refusal = "UNAVAILABLE True"
     expected = ["-1.0", refusal, refusal, "-1.0", "None", "-1.0"]

@@ -1,18 +1,16 @@
 # The libFuzzer program. `./dev check fuzz` builds it with Clang, and gives it seeds.
 find_package(fmt REQUIRED)
+find_package(Threads REQUIRED)
+add_subdirectory(../support support)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "(seeds|_test)\\.cpp$")
-set(support assembler.cpp executor.cpp files.cpp opcodes.cpp process.cpp tensor.cpp text.cpp)
-list(TRANSFORM support PREPEND ../support/)
-add_executable(capstan_fuzz ${sources} ${support})
-target_include_directories(capstan_fuzz PRIVATE ..)
+add_executable(capstan_fuzz ${sources})
 target_include_directories(capstan_fuzz SYSTEM PRIVATE ${CAPSTAN_JSON_INCLUDE})
-target_compile_definitions(capstan_fuzz PRIVATE CAPSTAN_BUILT_TARGETS="")
-target_link_libraries(capstan_fuzz PRIVATE capstan fmt::fmt)
+target_link_libraries(capstan_fuzz PRIVATE capstan_test_support)
 target_link_options(capstan_fuzz PRIVATE -fsanitize=fuzzer)
 # Only the library's coverage guides it.
-target_compile_options(capstan_fuzz PRIVATE -fno-sanitize=fuzzer-no-link,undefined)
+target_compile_options(capstan_test_support PUBLIC -fno-sanitize=fuzzer-no-link,undefined)
 
 # Tracing the comparisons of inner loops would take most of the time.
 get_directory_property(numerics DIRECTORY ${PROJECT_SOURCE_DIR}/impl BUILDSYSTEM_TARGETS)

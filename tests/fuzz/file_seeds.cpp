@@ -1,5 +1,6 @@
 #include <initializer_list>
 #include <string>
+#include <utility>
 
 #include "fuzz/seeds.h"
 #include "support/text.h"
@@ -37,6 +38,26 @@ Seeds safetensors_seeds() {
     append(seeds.emplace_back(), uint64_t{header.size()});
     for (const char byte : header + data) seeds.back().push_back(byte);
   }
+  return seeds;
+}
+
+Seeds matrix_market_seeds() {
+  Seeds seeds;
+  for (const auto& [field, value] : std::initializer_list<std::pair<const char*, const char*>>{
+           {"real", " -1.25e-3"}, {"integer", " 7"}, {"complex", " 2. 0"}, {"pattern", ""}}) {
+    for (const std::string symmetry : {"general", "symmetric", "skew-symmetric", "hermitian"}) {
+      const std::string banner = fmt::format("%%MatrixMarket matrix {{}} {} {}", field, symmetry);
+      seeds.push_back(bytes_of(fmt::format(fmt::runtime(banner), "coordinate") +
+                               fmt::format("\n% note\n\n3 3 3\n2 1{0}\n3 2{0}\n2 1{0}\n", value)));
+      std::string array = fmt::format(fmt::runtime(banner), "array") + "\r\n2 2\r\n";
+      const int count = symmetry == "general" ? 4 : symmetry == "skew-symmetric" ? 1 : 3;
+      for (int i = 0; i < count; ++i) array += fmt::format("{}\r\n", value);
+      seeds.push_back(bytes_of(array));
+    }
+  }
+  seeds.push_back(bytes_of(
+      "%%MatrixMarket matrix coordinate real general\n2 2147483647 4\n1 2147483647 nan\n2 1 -inf\n"
+      "2 2 4.9e-324\n2 3 1.7976931348623157D+308"));
   return seeds;
 }
 

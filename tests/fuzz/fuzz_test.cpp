@@ -21,7 +21,9 @@ struct Campaign {
 };
 
 constexpr std::array kCampaigns{Campaign{"tape", tape_seeds, 600},
-                                Campaign{"safetensors", safetensors_seeds, 2000}};
+                                Campaign{"calls", calls_seeds, 300},
+                                Campaign{"safetensors", safetensors_seeds, 2000},
+                                Campaign{"matrix_market", matrix_market_seeds, 300}};
 
 Bytes mutant_of(const Seeds& seeds, Random& random) {
   Bytes bytes = random.pick(seeds);
@@ -57,9 +59,11 @@ TEST_CASE_METHOD(CapturedLog, "the fuzz targets hold on their seeds and on damag
   }
 }
 
-TEST_CASE("write each target's seeds to a folder in CAPSTAN_FUZZ_CORPUS", "[.][seeds]") {
+TEST_CASE_METHOD(CapturedLog, "write each target's seeds to a folder in CAPSTAN_FUZZ_CORPUS",
+                 "[.][seeds]") {
   const char* const corpus = std::getenv("CAPSTAN_FUZZ_CORPUS");
   REQUIRE(corpus != nullptr);
+  capstan_set_log_level(CAPSTAN_LOG_OFF);
   for (const Campaign& campaign : kCampaigns) {
     const std::filesystem::path folder = std::filesystem::path(corpus) / campaign.target;
     std::filesystem::create_directories(folder);

@@ -9,7 +9,9 @@ namespace capstan::test::fuzz {
 
 Target target_named(std::string_view name) {
   if (name == "tape") return tape;
+  if (name == "calls") return calls;
   if (name == "safetensors") return safetensors;
+  if (name == "matrix_market") return matrix_market;
   throw std::invalid_argument("the targets are tape, calls, safetensors and matrix_market");
 }
 

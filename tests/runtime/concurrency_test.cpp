@@ -1,7 +1,12 @@
 // Calls from several threads, and from a forked child.
 #include <capstan.h>
+#include <capstan_device.h>
+#include <capstan_ops.h>
+#include <capstan_tensor.h>
 
+#include <array>
 #include <atomic>
+#include <bit>
 #include <future>
 #include <thread>
 
@@ -10,6 +15,7 @@
 #include "support/checks.h"
 #include "support/executor.h"
 #include "support/process.h"
+#include "support/random.h"
 
 namespace capstan::test {
 namespace {
@@ -67,6 +73,76 @@ TEST_CASE("executors are created and freed side by side", "[runtime][threads]") 
       require_ok(free_executor(handle));
     }
   });
+}
+
+// Any other thread may free the executor meanwhile.
+bool is_alive(int32_t status) {
+  if (status != CAPSTAN_ERROR_INVALID_HANDLE) require_ok(status);
+  return status == CAPSTAN_OK;
+}
+
+// Each of these returns whether it got to its end.
+bool use_named_tensors(int64_t e, const std::string& name) {
+  Tensor tensor = filled({70001}, 1);
+  const Bytes tape = assemble(fmt::format("TANH {0} {0}; FILL {0} 2; ADD {0} {0} {0}", name));
+  float* const data = tensor.values.data();
+  if (!is_alive(load_tensor_h2d(e, name.c_str(), data, 1, tensor.shape.data())) ||
+      !is_alive(run_tape(e, tape.data(), length_of(tape))) ||
+      !is_alive(retrieve_tensor_d2h_into(e, name.c_str(), data))) {
+    return false;
+  }
+  ensure(tensor.values == Values(70001, 4), "the tape's result is right");
+  return true;
+}
+
+bool use_handles(int64_t e) {
+  const float three = 3;
+  int64_t x = 0;
+  int64_t y = 0;
+  void* memory = nullptr;
+  int64_t bytes = 0;
+  int64_t hold = 0;
+  if (!is_alive(capstan_tensor_create(e, CAPSTAN_FLOAT32, nullptr, 0, &three, sizeof three, &x)) ||
+      !is_alive(
+          capstan_apply(e, CAPSTAN_NOW, CAPSTAN_OP_SQUARE, &x, 1, nullptr, 0, nullptr, 0, &y, 1)) ||
+      !is_alive(capstan_tensor_hold_memory(e, y, &memory, &bytes, &hold))) {
+    return false;
+  }
+  for (const int64_t handle : {x, y}) capstan_finalize(std::bit_cast<void*>(handle));
+  ensure(*static_cast<const float*>(memory) == 9, "held memory outlives everything else");
+  require_ok(capstan_release_memory(hold));
+  return true;
+}
+
+TEST_CASE_METHOD(CapturedLog, "eight threads create, share, free and shut down executors",
+                 "[runtime][threads]") {
+  std::array<std::atomic<int64_t>, 3> shared{};
+  std::atomic<int> finished = 0;
+  in_parallel(8, [&](size_t thread) {
+    Random random(thread);
+    for (int i = 0; i < 150; ++i) {
+      std::atomic<int64_t>& slot = shared[random.index(shared.size())];
+      const int choice = random.between(0, 99);
+      if (choice < 2) {
+        require_ok(capstan_shut_down());
+      } else if (choice < 6) {
+        is_alive(free_executor(slot));
+      } else if (choice < 25) {
+        const capstan_executor_options options{
+            .size = sizeof options, .threads = 2, .backend = "cpu"};
+        int64_t fresh = 0;
+        require_ok(capstan_executor_create(&options, &fresh));
+        capstan_finalize(std::bit_cast<void*>(slot.exchange(fresh)));
+      } else if (choice < 60 ? use_named_tensors(slot, std::to_string(thread))
+                             : use_handles(slot)) {
+        ++finished;
+      }
+    }
+  });
+  CHECK(finished > 0);
+  require_ok(capstan_shut_down());
+  for (const int64_t handle : shared)
+    CHECK(capstan_synchronize(handle) == CAPSTAN_ERROR_INVALID_HANDLE);
 }
 
 TEST_CASE_METHOD(CapturedLog, "freeing an executor waits for a run under way",

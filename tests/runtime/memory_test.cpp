@@ -1,30 +1,24 @@
 // How much memory the library holds, and what it does when there is none.
 #include <capstan.h>
-#include <sys/resource.h>
+#include <capstan_model.h>
+#include <capstan_ops.h>
+#include <capstan_tensor.h>
+
+#include <array>
+#include <cmath>
 
 #include "support/captured_log.h"
 #include "support/catch.h"
 #include "support/checks.h"
 #include "support/executor.h"
 #include "support/process.h"
+#include "support/typed.h"
 
 // Sanitizers hold freed memory back, and cannot live under a limit on the address space.
 #if !defined(CAPSTAN_UNDER_ASAN) && !defined(CAPSTAN_UNDER_TSAN)
 
 namespace capstan::test {
 namespace {
-
-constexpr size_t kMegabyte = size_t{1} << 20U;
-
-void allow_only(size_t more_bytes) {
-  const rlimit limit{mapped_bytes() + more_bytes, RLIM_INFINITY};
-  ensure(setrlimit(RLIMIT_AS, &limit) == 0, "the address space can be limited");
-}
-
-void lift_limit() {
-  const rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
-  ensure(setrlimit(RLIMIT_AS, &limit) == 0, "the limit can be lifted");
-}
 
 void step_under_new_names(Executor& executor, int step) {
   const std::string x = fmt::format("x{}", step);
@@ -48,6 +42,63 @@ TEST_CASE("memory stays flat over steps that use new names", "[runtime]") {
   const size_t before = resident_bytes();
   while (step < kStepsToFillCaches + 10000) step_under_new_names(executor, step++);
   CHECK(resident_bytes() < before + kMegabyte);
+}
+
+// Returns how much the process grows after the first steps.
+template <class Step>
+int64_t growth_over_a_million(Step step) {
+  constexpr int kFirstSteps = 1000;
+  for (int i = 1; i <= kFirstSteps; ++i) step(i);
+  const auto before = static_cast<int64_t>(resident_bytes());
+  for (int i = 1; i <= 1'000'000; ++i) step(kFirstSteps + i);
+  return static_cast<int64_t>(resident_bytes()) - before;
+}
+
+constexpr int64_t kQuarterByteAStep = 250'000;
+
+TEST_CASE("memory stays flat over a million steps of a patched tape", "[runtime]") {
+  Executor executor({.poison = false});
+  for (const char* name : {"w", "w_grad", "m", "v"}) executor.load(name, filled({4, 1}, 0));
+  for (const char* name : {"y", "y_grad"}) executor.load(name, filled({2, 1}, 0));
+  executor.load({{"t", filled({2, 1}, 3)}, {"one", filled({}, 1)}, {"loss", filled({}, 0)}});
+  const Tensor x = filled({2, 4}, 1);
+  Bytes tape = assemble(
+      "ZERO_GRAD w_grad; ZERO_GRAD y_grad; MATMUL x w y 0 0 1 0 0; MSE_LOSS_FORWARD y t loss;"
+      "MSE_LOSS_BACKWARD one y t y_grad; MATMUL x y_grad w_grad 1 0 1 1 0;"
+      "ADAM_UPDATE w w_grad m v 0.001 0.9 0.999 1e-8 1 0");
+  float loss = NAN;
+  CHECK(growth_over_a_million([&](int step) {
+          tape.resize(tape.size() - 8);
+          append_integer(tape, step);
+          append_integer(tape, 0);
+          executor.load("x", x);
+          executor.run(tape);
+          loss = executor.read("loss")[0];
+        }) < kQuarterByteAStep);
+  CHECK(loss < 1e-3F);
+}
+
+TEST_CASE("memory stays flat over a million recorded steps and eager ops", "[runtime]") {
+  Executor executor({.poison = false});
+  executor.load({{"x", filled({2, 4}, 1)}, {"t", filled({2, 1}, 3)}});
+  const int64_t e = executor.handle();
+  const int64_t x = made(capstan_tensor_named, e, "x");
+  const int64_t layer = made(capstan_layer_linear, e, 4, 1, true);
+  const int64_t adam = made(capstan_optimizer_adam, e, layer, 0.001, 0.9, 0.999, 1e-8, 0, false);
+  const int64_t tape = made(capstan_tape_create, e);
+  std::array<int64_t, 2> pair{0, made(capstan_tensor_named, e, "t")};
+  require_ok(capstan_layer_forward(e, tape, layer, &x, 1, pair.data(), 1));
+  const int64_t error = applied(e, tape, CAPSTAN_OP_MSE_LOSS, pair);
+  require_ok(capstan_optimizer_minimize(e, tape, adam, error));
+  const std::array kept{made(capstan_tape_keep, e, tape, error)};
+  float root = NAN;
+  CHECK(growth_over_a_million([&](int /*step*/) {
+          require_ok(capstan_tape_run(e, tape));
+          const int64_t result = applied(e, CAPSTAN_NOW, CAPSTAN_OP_SQRT, kept);
+          require_ok(capstan_tensor_read(e, result, &root, sizeof root));
+          require_ok(capstan_free(e, result));
+        }) < kQuarterByteAStep);
+  CHECK(root < 0.05F);
 }
 
 TEST_CASE("an executor holds little beyond its tensors, and gives them back", "[runtime]") {

@@ -1,5 +1,6 @@
 #include "support/process.h"
 
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -64,6 +65,16 @@ std::string run_in_child(const std::function<void()>& body) {
 
 void ensure(bool condition, const char* what) {
   if (!condition) throw std::runtime_error(fmt::format("expected that {}", what));
+}
+
+void allow_only(size_t more_bytes) {
+  const rlimit limit{mapped_bytes() + more_bytes, RLIM_INFINITY};
+  ensure(setrlimit(RLIMIT_AS, &limit) == 0, "the address space can be limited");
+}
+
+void lift_limit() {
+  const rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
+  ensure(setrlimit(RLIMIT_AS, &limit) == 0, "the limit can be lifted");
 }
 
 size_t resident_bytes() { return status_field("VmRSS:") * 1024; }

@@ -26,6 +26,12 @@ std::string run_in_child(const std::function<void()>& body);
 // For use where Catch's macros cannot be: in a child, or on another thread.
 void ensure(bool condition, const char* what);
 
+inline constexpr size_t kMegabyte = size_t{1} << 20U;
+
+// Caps the address space, which a sanitizer cannot live with.
+void allow_only(size_t more_bytes);
+void lift_limit();
+
 size_t resident_bytes();
 size_t mapped_bytes();
 size_t thread_count();
