@@ -75,7 +75,7 @@ def log1p(x):
 
 
 def sign(x):
-    return np.where(x == 0, 0, x / np.abs(x)) if x.dtype.kind == "c" else np.sign(x)
+    return np.where(x == 0, 0, x / np.hypot(x.real, x.imag)) if x.dtype.kind == "c" else np.sign(x)
 
 
 def clip(x, low=None, high=None):

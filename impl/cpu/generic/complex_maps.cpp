@@ -5,6 +5,7 @@
 
 #include "base/compiler.h"
 #include "cpu/formula_kernel.h"
+#include "cpu/generic/complex_functions.h"
 #include "cpu/generic/generic.h"
 
 namespace capstan::cpu {
@@ -54,7 +55,7 @@ struct Complex {
   friend Complex round(Complex z) { return {std::nearbyint(z.re), std::nearbyint(z.im)}; }
   friend Complex abs(Complex z) { return std::hypot(z.re, z.im); }
   friend Complex sign(Complex z) { return z == Complex(0) ? z : Complex(z.value() / abs(z).re); }
-  friend Complex log2(Complex z) { return std::log(z.value()) / std::numbers::ln2_v<T>; }
+  friend Complex log2(Complex z) { return accurate::log(z.value()) / std::numbers::ln2_v<T>; }
 
   friend Complex pow(Complex base, Complex exponent) {
     if (exponent == Complex(0)) return T{1};
@@ -64,33 +65,33 @@ struct Complex {
   }
 
   friend Complex expm1(Complex z) {
-    if (std::abs(z.re) > 1 || is_nan(z)) return std::exp(z.value()) - T{1};
+    if (std::abs(z.re) > 1 || is_nan(z)) return accurate::exp(z.value()) - T{1};
     const T half_sine = std::sin(z.im / 2);
     return {std::expm1(z.re) * std::cos(z.im) - 2 * half_sine * half_sine,
             std::exp(z.re) * std::sin(z.im)};
   }
 
   friend Complex log1p(Complex z) {
-    if (!(abs(z).re < T{0.5})) return std::log(Std(z.re + 1, z.im));
-    return {std::log1p(z.re * (z.re + 2) + z.im * z.im) / 2, std::atan2(z.im, z.re + 1)};
+    if (!(abs(z).re < T{0.5})) return accurate::log(Std(z.re + 1, z.im));
+    return accurate::log1p_of_small(z.re, z.im);
   }
 
-  friend Complex sqrt(Complex z) { return std::sqrt(z.value()); }
-  friend Complex exp(Complex z) { return std::exp(z.value()); }
-  friend Complex log(Complex z) { return std::log(z.value()); }
-  friend Complex log10(Complex z) { return std::log10(z.value()); }
-  friend Complex sin(Complex z) { return std::sin(z.value()); }
-  friend Complex cos(Complex z) { return std::cos(z.value()); }
-  friend Complex tan(Complex z) { return std::tan(z.value()); }
-  friend Complex asin(Complex z) { return std::asin(z.value()); }
-  friend Complex acos(Complex z) { return std::acos(z.value()); }
-  friend Complex atan(Complex z) { return std::atan(z.value()); }
-  friend Complex sinh(Complex z) { return std::sinh(z.value()); }
-  friend Complex cosh(Complex z) { return std::cosh(z.value()); }
-  friend Complex tanh(Complex z) { return std::tanh(z.value()); }
-  friend Complex asinh(Complex z) { return std::asinh(z.value()); }
-  friend Complex acosh(Complex z) { return std::acosh(z.value()); }
-  friend Complex atanh(Complex z) { return std::atanh(z.value()); }
+  friend Complex sqrt(Complex z) { return accurate::sqrt(z.value()); }
+  friend Complex exp(Complex z) { return accurate::exp(z.value()); }
+  friend Complex log(Complex z) { return accurate::log(z.value()); }
+  friend Complex log10(Complex z) { return accurate::log10(z.value()); }
+  friend Complex sin(Complex z) { return accurate::sin(z.value()); }
+  friend Complex cos(Complex z) { return accurate::cos(z.value()); }
+  friend Complex tan(Complex z) { return accurate::tan(z.value()); }
+  friend Complex asin(Complex z) { return accurate::asin(z.value()); }
+  friend Complex acos(Complex z) { return accurate::acos(z.value()); }
+  friend Complex atan(Complex z) { return accurate::atan(z.value()); }
+  friend Complex sinh(Complex z) { return accurate::sinh(z.value()); }
+  friend Complex cosh(Complex z) { return accurate::cosh(z.value()); }
+  friend Complex tanh(Complex z) { return accurate::tanh(z.value()); }
+  friend Complex asinh(Complex z) { return accurate::asinh(z.value()); }
+  friend Complex acosh(Complex z) { return accurate::acosh(z.value()); }
+  friend Complex atanh(Complex z) { return accurate::atanh(z.value()); }
 };
 
 // On dense operands of one row.
