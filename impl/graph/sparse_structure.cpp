@@ -5,6 +5,7 @@
 #include <numeric>
 #include <utility>
 
+#include "base/compiler.h"
 #include "base/error.h"
 #include "base/memory.h"
 
@@ -151,8 +152,8 @@ SparseStructure::Filled SparseStructure::assemble_as(Session& session, int64_t r
         constexpr size_t kAhead = 32;
         if (i + kAhead < columns.size()) {
           const int32_t soon = next[positions.rows[i + kAhead] + 1];
-          __builtin_prefetch(&columns[soon], 1);
-          __builtin_prefetch(&placed[soon], 1);
+          CAPSTAN_PREFETCH_TO_WRITE(&columns[soon]);
+          CAPSTAN_PREFETCH_TO_WRITE(&placed[soon]);
         }
         const int32_t place = next[positions.rows[i] + 1]++;
         columns[place] = positions.columns[i];

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
+#include <cstdint>
 #include <filesystem>
 #include <memory>
 #include <string>
@@ -34,7 +36,7 @@ ByteSource as_utf8(const ByteSource& source) {
   std::u16string units(source.size / 2, u'\0');
   source.read(0, source.size, units.data());
   if (mark[0] == 0xFFFE) {
-    for (char16_t& unit : units) unit = __builtin_bswap16(unit);
+    for (char16_t& unit : units) unit = std::rotl(uint16_t{unit}, 8);
   }
   try {
     // The standard library's one conversion that is neither deprecated nor tied to a locale.

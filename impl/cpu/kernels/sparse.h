@@ -18,7 +18,7 @@ HWY_INLINE const T* indices_of(const Part& part, int operand) {
 template <class T>
 HWY_INLINE void prefetch(const T* array, Index element) {
   // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  __builtin_prefetch(reinterpret_cast<void*>(reinterpret_cast<Index>(array) + element * sizeof(T)));
+  CAPSTAN_PREFETCH(reinterpret_cast<void*>(reinterpret_cast<Index>(array) + element * sizeof(T)));
 }
 
 // Of complex numbers, each in two lanes.
