@@ -15,7 +15,7 @@ elseif(ANDROID)
   set(CAPSTAN_CLIENT_NAME android_${CMAKE_MATCH_1})
   add_compile_options(-ffunction-sections -fdata-sections)
   # Some phones have 16 KB pages.
-  add_link_options(LINKER:-z,max-page-size=16384 LINKER:--gc-sections LINKER:--icf=safe)
+  add_link_options(LINKER:-z,max-page-size=16384 LINKER:--gc-sections)
 endif()
 set(CAPSTAN_CLIENT_FILE
     ${CMAKE_SHARED_LIBRARY_PREFIX}${CAPSTAN_CLIENT_NAME}${CMAKE_SHARED_LIBRARY_SUFFIX})

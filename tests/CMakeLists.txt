@@ -1,5 +1,9 @@
-find_package(Catch2 REQUIRED)
-find_package(fmt REQUIRED)
+if(CMAKE_CROSSCOMPILING)
+  include(ports/dependencies.cmake)
+else()
+  find_package(Catch2 REQUIRED)
+  find_package(fmt REQUIRED)
+endif()
 find_package(Threads REQUIRED)
 
 add_subdirectory(support)
@@ -56,6 +60,10 @@ else()
   target_link_libraries(capstan_catch INTERFACE Catch2::Catch2WithMain)
 endif()
 target_link_libraries(capstan_tests PRIVATE capstan_catch)
+
+if(CMAKE_CROSSCOMPILING)
+  return() # ports/tasks.sh runs them
+endif()
 
 add_subdirectory(plugins)
 add_subdirectory(resources)

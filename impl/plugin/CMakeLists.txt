@@ -16,6 +16,10 @@ function(capstan_add_plugin name)
   capstan_enable_warnings(${target})
   target_link_libraries(${target} PRIVATE capstan_plugin_support)
   capstan_link_library(${target} ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/exports.map)
+  if(ANDROID)
+    # Its loader wants a SONAME, which CMake gives no module.
+    target_link_options(${target} PRIVATE LINKER:-soname,lib${target}.so)
+  endif()
   add_dependencies(capstan_plugins ${target})
   include(GNUInstallDirs)
   install(TARGETS ${target} LIBRARY

@@ -122,7 +122,9 @@ void installationTests() {
 
   test('the hook names a target that it cannot serve', () {
     for (final (system, architecture, message) in [
-      ('android', 'arm64', 'android_arm64 is not supported'),
+      ('ios', 'arm64', 'ios_arm64 is not supported'),
+      ('android', 'arm', '--target-platform android-arm64,android-x64'),
+      ('android', 'arm64', 'no library for android_arm64'),
       ('linux', 'riscv64', 'no library for linux_riscv64'),
     ]) {
       final result = runHook(system, architecture);

@@ -14,7 +14,6 @@ set(libcxx /usr/lib/llvm-19)
 if(ANDROID_ABI STREQUAL arm64-v8a)
   set(CMAKE_SYSTEM_PROCESSOR aarch64)
   set(libcxx ${ndk}/arm64${libcxx})
-  set(CMAKE_CROSSCOMPILING_EMULATOR qemu-aarch64 -L ${ndk}/arm64)
 endif()
 set(triple ${CMAKE_SYSTEM_PROCESSOR}-linux-gnu)
 
@@ -23,12 +22,12 @@ set(CMAKE_CXX_COMPILER clang++-19)
 set(CMAKE_C_COMPILER_TARGET ${triple})
 set(CMAKE_CXX_COMPILER_TARGET ${triple})
 set(CMAKE_STRIP ${triple}-strip CACHE FILEPATH "")
-set(CMAKE_C_FLAGS_INIT "-isystem ${ndk}/include")
-set(CMAKE_CXX_FLAGS_INIT "-nostdinc++ -isystem ${libcxx}/include/c++/v1 ${CMAKE_C_FLAGS_INIT}")
+set(CMAKE_C_FLAGS_INIT "-D_GNU_SOURCE -isystem ${ndk}/include") # bionic always has off64_t
+set(CMAKE_CXX_FLAGS_INIT "-nostdinc++ -isystem ${libcxx}/include/c++/v1 -isystem ${ndk}/include")
 set(CMAKE_CXX_STANDARD_LIBRARIES "-nostdlib++ ${libcxx}/lib/libc++.a ${libcxx}/lib/libc++abi.a")
 foreach(kind IN ITEMS EXE MODULE SHARED)
   set(CMAKE_${kind}_LINKER_FLAGS_INIT
-      "-fuse-ld=lld-19 -static-libgcc -Wl,-z,max-page-size=4096 -L${ndk}/lib/${triple}")
+      "-fuse-ld=lld-19 -static-libgcc -Wl,-z,max-page-size=4096 -L${ndk}/lib/${ANDROID_ABI}")
 endforeach()
 
 set(CMAKE_FIND_ROOT_PATH ${ndk})
