@@ -70,7 +70,7 @@ Seeds calls_seeds() {
   const ScopedVariable providers("CAPSTAN_PROVIDERS", "-lapack");
   Random random(1);
   Seeds seeds;
-  for (uint16_t op = 0; op < std::ssize(typed_ops()); ++op) {
+  for (size_t op = 0; op < typed_ops().size(); ++op) {
     Bytes seed = assorted_tensors();
     extend(seed, kApplyOp, op, random);
     append(seed, Record{.action = kStartTape});
@@ -82,7 +82,7 @@ Seeds calls_seeds() {
   for (int walk = 0; walk < kWalks; ++walk) {
     Bytes seed = assorted_tensors();
     if (walk % 2 == 0) append(seed, Record{.action = kStartTape});
-    for (uint8_t action = kDifferentiate; action < std::ssize(all_actions()); ++action) {
+    for (size_t action = kDifferentiate; action < all_actions().size(); ++action) {
       if (random.percent(40)) extend(seed, action, 0, random);
     }
     seeds.push_back(seed);

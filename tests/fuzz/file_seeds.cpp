@@ -34,7 +34,7 @@ Seeds safetensors_seeds() {
         R"("b":{{"data_offsets":[{1},{2}],"shape":[],"dtype":"U8"}}}})",
         name, 6 * bytes, (6 * bytes) + 1);
     const std::string data((6 * bytes) + 1, '\x3f');
-    seeds.push_back(bytes_of(header + '\0' + data));
+    seeds.push_back(bytes_of(fmt::format("{}{}{}", header, '\0', data)));
     append(seeds.emplace_back(), uint64_t{header.size()});
     for (const char byte : header + data) seeds.back().push_back(byte);
   }

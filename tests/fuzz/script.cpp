@@ -18,7 +18,7 @@ constexpr std::array<int64_t, 16> kExtremeIntegers{
     0x80000000, 0x100000001, INT64_MAX, INT64_MIN, INT32_MIN, -INT32_MAX,    1LL << 62, 255};
 constexpr std::array<double, 16> kReals{0,        1,         0.5,     0.1,     1e-5,   2,
                                         3,        -1,        DBL_MAX, FLT_MAX, 1e-310, -0.75,
-                                        INFINITY, -INFINITY, NAN,     0x1p63};
+                                        HUGE_VAL, -HUGE_VAL, NAN,     0x1p63};
 constexpr std::array kNames{"a", "b",       "weight",       "0",        "0.weight",
                             "",  "capstan", "__metadata__", "%n{}\"\n", "\xff"};
 // By dtype.

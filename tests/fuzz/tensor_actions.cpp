@@ -19,7 +19,7 @@ double value_of_style(uint8_t style, int64_t index, int64_t width, Random& rando
       return index / width % width == index % width ? static_cast<double>(width) : 0.5;
     case 3:
       return random.pick<double>(
-          {NAN, INFINITY, -INFINITY, 0, -0., -1, 0x1p31, -0x1p63, 1e-40, 1e300});
+          {NAN, HUGE_VAL, -HUGE_VAL, 0, -0., -1, 0x1p31, -0x1p63, 1e-40, 1e300});
     case 4:
       return std::bit_cast<double>(random.next());
     case 5:
