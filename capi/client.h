@@ -6,7 +6,7 @@
 #include <span>
 #include <unordered_map>
 #include <utility>
-#include <variant>
+#include <variant>  // IWYU pragma: export
 #include <vector>
 
 #include "array/type.h"

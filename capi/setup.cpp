@@ -8,6 +8,7 @@
 
 #include "backend/backend.h"
 #include "backend/budget.h"
+#include "backend/providers.h"
 #include "base/error.h"
 #include "base/log.h"
 #include "base/process.h"
