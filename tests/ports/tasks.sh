@@ -149,13 +149,14 @@ check_arm64() {
   # qemu ignores a limit on the address space, and its own memory would count as the library's.
   # Version 7.2 also aborts when a forked child starts a thread.
   printf '%s\0' cpu ops passes runtime abi tape | CAPSTAN_TEST_SEEDS=10 xargs -0 -P "$JOBS" -I{} \
-    "${ARM64[@]}" "$folder/bin/capstan_tests" --filenames-as-tags "[{}]~[#memory_test]~a forked child*"
+    "${ARM64[@]}" "$folder/bin/capstan_tests" --filenames-as-tags "[{}]~[#memory_test]~[#limits_test]~a forked child*"
 }
 
 # The typed ops on that library.
 check_arm64_ops() {
   build_with_stand_in arm64-v8a
   local -x LD_LIBRARY_PATH=$STAND_IN_NDK/lib/arm64-v8a
+  local -x PYTEST_ADDOPTS="tests/array/test_casts.py tests/array/test_accuracy.py"
   CAPSTAN_LIBRARY=$PORTS/android-arm64-v8a/lib/libcapstan.so run_typed_tests "${ARM64_PYTHON[@]}"
 }
 

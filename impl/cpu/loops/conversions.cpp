@@ -18,6 +18,15 @@ struct Real {
   T value() const { return raw; }
   template <class Number>
   static Real of(Number number) {
+#ifdef __aarch64__
+    // Clang's vectors go by way of a double. Rounding to odd first keeps them from rounding twice.
+    if constexpr (std::is_same_v<Number, int64_t> && std::is_same_v<T, float>) {
+      constexpr int64_t kExact = int64_t{1} << 53;
+      constexpr int64_t kLost = 0x7FF;
+      const int64_t odd = (number | ((number & kLost) + kLost)) & ~kLost;
+      if (number > kExact || number < -kExact) number = odd;
+    }
+#endif
     return {static_cast<T>(number)};
   }
 };
@@ -29,7 +38,7 @@ struct Complex {
   T value() const { return real; }
   template <class Number>
   static Complex of(Number number) {
-    return {static_cast<T>(number), 0};
+    return {Real<T>::of(number).raw, 0};
   }
 };
 
