@@ -48,9 +48,8 @@ Values gemv(Graph& /*graph*/, const ValueUse& use) {
   const Value x = expand_dims(astype(use.in[1], dtype), -1);
   // It is cheaper to conjugate the two vectors than the matrix.
   const Turn turn = turn_numbered(use.ints[0]);
-  const Turn each = turn >= Turn::kAdjoint ? Turn::kConjugate : Turn::kNone;
-  const bool transposes = turn == Turn::kTranspose || turn == Turn::kAdjoint;
-  const Value product = turned(matmul(transposes ? transpose(a) : a, turned(x, each)), each);
+  const Turn each = conjugation_of(turn);
+  const Value product = turned(matmul(transposes(turn) ? transpose(a) : a, turned(x, each)), each);
   return {updated(use, call("squeeze", {product}, {-1}))};
 }
 
@@ -107,13 +106,13 @@ Values trsm(Graph& /*graph*/, const ValueUse& use) {
   const Turn turn = turn_numbered(use.ints[2]);
   const bool is_unit = use.ints[3] != 0;
   Value a = turned(as_square("a", use.in[0], inexact_dtype({use.in[0], use.in[1]})), turn);
-  const bool transposes = (turn == Turn::kTranspose || turn == Turn::kAdjoint) != from_right;
+  const bool is_transposed = transposes(turn) != from_right;
   // x a = b is the transpose of a system from the left.
   const bool turns_b = from_right && use.in[1].rank() > 1;
   if (from_right) a = transpose(a);
   const RightSides b(a, turns_b ? transpose(use.in[1]) : use.in[1]);
   if (!is_unit && a.extent(-1) > 0) a = require(a, first_zero_pivot(a), Failure::kSingular);
-  const Value x = substitute(a, b.columns(), (use.ints[1] != 0) == transposes, is_unit);
+  const Value x = substitute(a, b.columns(), (use.ints[1] != 0) == is_transposed, is_unit);
   return {scaled(use.in[2], turns_b ? transpose(x) : b.as_given(x))};
 }
 

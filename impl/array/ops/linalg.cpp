@@ -12,9 +12,9 @@ namespace capstan::array_ops {
 Turn turn_numbered(int64_t number) { return static_cast<Turn>(within("op", number, 0, 3)); }
 
 Value turned(const Value& x, Turn turn) {
-  const bool conjugates = turn == Turn::kAdjoint || turn == Turn::kConjugate;
+  const bool conjugates = conjugation_of(turn) == Turn::kConjugate;
   const Value y = conjugates && kind_of(x.dtype()) == Kind::kComplex ? call("conj", {x}) : x;
-  return turn == Turn::kTranspose || turn == Turn::kAdjoint ? transpose(y) : y;
+  return transposes(turn) ? transpose(y) : y;
 }
 
 DType inexact_dtype(const Values& operands) {

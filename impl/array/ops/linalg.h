@@ -13,6 +13,11 @@ namespace capstan::array_ops {
 enum class Turn : uint8_t { kNone, kTranspose, kAdjoint, kConjugate };
 
 Turn turn_numbered(int64_t number);
+inline bool transposes(Turn turn) { return turn == Turn::kTranspose || turn == Turn::kAdjoint; }
+// What is left of it without the transpose.
+inline Turn conjugation_of(Turn turn) {
+  return turn >= Turn::kAdjoint ? Turn::kConjugate : Turn::kNone;
+}
 Value turned(const Value& x, Turn turn);
 inline Value adjoint(const Value& x) { return turned(x, Turn::kAdjoint); }
 

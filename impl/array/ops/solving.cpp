@@ -60,9 +60,8 @@ Values lu_solve(Graph& /*graph*/, const ValueUse& use) {
   factors.lu = require_pivots(lu, factors.info());
   const RightSides b(lu, use.in[2]);
   const Turn turn = turn_numbered(use.ints[0]);
-  const Turn each = turn >= Turn::kAdjoint ? Turn::kConjugate : Turn::kNone;
-  const bool transposes = turn == Turn::kTranspose || turn == Turn::kAdjoint;
-  return {b.as_given(turned(factors.solve(turned(b.columns(), each), transposes), each))};
+  const Turn each = conjugation_of(turn);
+  return {b.as_given(turned(factors.solve(turned(b.columns(), each), transposes(turn)), each))};
 }
 
 Values cholesky_solve(Graph& /*graph*/, const ValueUse& use) {
