@@ -12,6 +12,8 @@ ROOT = Path(__file__).resolve().parents[1]
 # C files that the build does not know, because a script compiles them.
 LOOSE_SOURCES = "tests/**/*.c"
 LOOSE_FLAGS = ["-std=gnu99", f"-I{ROOT}/capi/include"]
+TIDY_PLUGIN = ROOT / ".ci" / "own_code_only.cpp"
+TIDY_PLUGIN_FLAGS = ["-std=c++20", "-isystem", "/usr/lib/llvm-19/include"]
 
 
 def compile_flags(command: str, source: str) -> list[str]:
@@ -25,6 +27,7 @@ def compile_flags(command: str, source: str) -> list[str]:
 def project_sources(build: Path) -> dict[Path, list[str]]:
     """Each source once, with its flags. A kernel is built per instruction set: take AVX2."""
     sources = dict.fromkeys(ROOT.glob(LOOSE_SOURCES), LOOSE_FLAGS)
+    sources[TIDY_PLUGIN] = TIDY_PLUGIN_FLAGS
     for entry in json.loads((build / "compile_commands.json").read_text()):
         path = Path(entry["file"]).resolve()
         flags = compile_flags(entry["command"], entry["file"])
@@ -34,8 +37,12 @@ def project_sources(build: Path) -> dict[Path, list[str]]:
     return sources
 
 
-def tidy_commands(sources: dict[Path, list[str]]) -> list[list[str]]:
-    return [["clang-tidy-19", "--quiet", str(path), "--", *f] for path, f in sources.items()]
+def tidy_commands(sources: dict[Path, list[str]], build: Path) -> list[list[str]]:
+    plugin = build.resolve() / "own_code_only.so"
+    flags = [*TIDY_PLUGIN_FLAGS, "-shared", "-fPIC"]
+    subprocess.run(["g++", *flags, TIDY_PLUGIN, "-o", plugin], check=True)
+    tool = ["clang-tidy-19", "--quiet", f"--load={plugin}"]
+    return [[*tool, str(path), "--", *flags] for path, flags in sources.items()]
 
 
 def include_commands(sources: dict[Path, list[str]]) -> list[list[str]]:
@@ -55,9 +62,8 @@ def passes(command: list[str]) -> bool:
 
 
 def main() -> int:
-    tools = {"tidy": tidy_commands, "includes": include_commands}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tool", choices=tools)
+    parser.add_argument("tool", choices=("tidy", "includes"))
     parser.add_argument("build", type=Path)
     parser.add_argument("paths", type=Path, nargs="*", default=[ROOT], help="files or folders")
     parser.add_argument("--jobs", type=int, default=1)
@@ -68,8 +74,10 @@ def main() -> int:
         for source, flags in project_sources(options.build.resolve()).items()
         if any(source.is_relative_to(path.resolve()) for path in options.paths)
     }
+    is_tidy = options.tool == "tidy"
+    commands = tidy_commands(sources, options.build) if is_tidy else include_commands(sources)
     with ThreadPoolExecutor(options.jobs) as pool:
-        results = list(pool.map(passes, tools[options.tool](sources)))
+        results = list(pool.map(passes, commands))
     print(f"{sum(results)} of {len(results)} files are clean")
     return 0 if results and all(results) else 1
 
