@@ -7,6 +7,19 @@
 #include "runtime/fault.h"
 
 namespace capstan {
+namespace {
+
+void stop_at(const RunFault& fault, const Plan& plan) {
+  const std::string_view name = plan.op_names[fault.instruction];
+  in_context(
+      [&] {
+        return plan.is_eager ? std::string(name)
+                             : text("instruction {} ({})", fault.instruction, name);
+      },
+      [&] { throw_error_for(fault); });
+}
+
+}  // namespace
 
 bool Plan::admits(std::span<const int32_t> parameters) const {
   return std::ranges::all_of(guards, [&](const Guard& guard) {
@@ -58,15 +71,7 @@ void BoundPlan::run(bool poison, std::span<int64_t> kernel_times) {
     }
     throw;
   }
-  if (fault) {
-    in_context(
-        [&] {
-          const std::string_view name = plan_->op_names[fault->instruction];
-          return plan_->is_eager ? std::string(name)
-                                 : text("instruction {} ({})", fault->instruction, name);
-        },
-        [&] { throw_error_for(*fault); });
-  }
+  if (fault) stop_at(*fault, *plan_);
   if (poison || exposes_zeros) fill_known_zeros(poison);
 }
 

@@ -19,7 +19,9 @@ from peers import peers_python
 from table import Table, microseconds
 from timing import sample
 
-PACKAGE = Path(__file__).resolve().parents[2] / "bindings" / "python"
+ROOT = Path(__file__).resolve().parents[2]
+# ./dev makes it. Its NumPy and SciPy bring a newer OpenBLAS than the system's, which Capstan uses.
+PYTHON = ROOT / ".cache" / "tests" / "bin" / "python"
 
 # op:dtype:shape. A shape of three extents is a batch.
 LARGE = [
@@ -92,19 +94,18 @@ def time_here(module_name: str, name: str, seconds: float) -> tuple[float, float
 
 
 def linalg(settings: Settings, names: list[str]) -> None:
-    peers = ["numpy", "torch"] if settings.peers else []
-    python = peers_python() if peers else ""
+    peers = {"numpy": str(PYTHON), "torch": peers_python()} if settings.peers else {}
     columns = ["Capstan", *(["NumPy", "PyTorch", "speed-up"] if peers else [])]
     table = Table("Microseconds a call, on all cores", names, columns)
-    package = {"PYTHONPATH": str(PACKAGE), "CAPSTAN_LIBRARY": settings.library}
+    package = {"PYTHONPATH": str(ROOT / "bindings" / "python"), "CAPSTAN_LIBRARY": settings.library}
     for name in names:
-        ours, checksum = call_isolated(
-            time_here, "capstan", name, settings.seconds, environment=package
-        )
-        theirs = [call_isolated(time_here, p, name, settings.seconds, python=python) for p in peers]
-        if any(not math.isclose(checksum, other, rel_tol=1e-2) for _, other in theirs):
-            raise BenchError(
-                f"{name}: Capstan's checksum is {checksum}, but the peers give {theirs}"
+        (ours, checksum), *theirs = (
+            call_isolated(
+                time_here, side, name, settings.seconds, python=python, environment=package
             )
+            for side, python in ({"capstan": str(PYTHON)} | peers).items()
+        )
+        if any(not math.isclose(checksum, other, rel_tol=1e-2) for _, other in theirs):
+            raise BenchError(f"{name}: Capstan's checksum is {checksum}, but peers give {theirs}")
         ratio = [f"{min(theirs)[0] / ours:.2f}x"] if peers else []
         table.row(name, microseconds(ours), *(microseconds(t) for t, _ in theirs), *ratio)

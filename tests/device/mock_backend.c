@@ -65,7 +65,10 @@ static int32_t refuse(int32_t status, const char* reason) {
   return status;
 }
 
-static int is_due_to_fail(void) { return mock.fails_call > 0 && --mock.fails_call == 0; }
+static int is_due_to_fail(void) {
+  if (mock.fails_call <= 0) return 0;
+  return --mock.fails_call == 0;
+}
 
 static int32_t fall_off(void) { return refuse(CAPSTAN_ERROR_DEVICE, "the device fell off"); }
 

@@ -103,7 +103,7 @@ void Adaptor<T>::cholesky(Matrix<T> a, int32_t* info) {
 }
 
 template <unsigned kSide, class Stored, class T>
-void solve_with(const Stored& a, bool has_unit_diagonal, Mapped<T> b) {
+void solve_with(const Stored& a, bool has_unit_diagonal, const Mapped<T>& b) {
   if (has_unit_diagonal)
     return a.template triangularView<kSide | Eigen::UnitDiag>().solveInPlace(b);
   a.template triangularView<kSide>().solveInPlace(b);
