@@ -1,9 +1,11 @@
 #include "cpu/cpu_backend.h"
 
+#include <algorithm>
 #include <cstring>
 
 #include "base/process.h"
 #include "base/text.h"
+#include "cpu/cost.h"
 #include "cpu/executable.h"
 #include "cpu/targets.h"
 
@@ -45,7 +47,8 @@ class CpuBackend final : public Backend {
   }
 
   std::unique_ptr<Executable> compile(const Program& program) override {
-    return bind(machine_, program, make_schedule(program, machine_.target, threads_, fuse_));
+    const int threads = is_mostly_for_lapack(program) ? 1 : threads_;
+    return bind(machine_, program, make_schedule(program, machine_.target, threads, fuse_));
   }
 
   int panel_width() const override { return machine_.target.float32.tile_cols; }
@@ -53,6 +56,19 @@ class CpuBackend final : public Backend {
   const Providers& providers() const override { return machine_.providers; }
 
  private:
+  // OpenBLAS has threads of its own for a large matrix, and ours would get in their way.
+  bool is_mostly_for_lapack(const Program& program) const {
+    constexpr int64_t kLarge = 256 * 256;
+    const auto is_large_routine = [](const Node& node) {
+      return traits_of(node.primitive).is_routine && node.output().elements() >= kLarge;
+    };
+    if (std::ranges::none_of(program.nodes, is_large_routine)) return false;
+    double lead_ns = 0;
+    for (const Node& node : program.nodes)
+      lead_ns += (is_large_routine(node) ? 1 : -1) * estimate(node, program, machine_.target).ns;
+    return lead_ns > 0 && machine_.providers.lapack() != nullptr;
+  }
+
   int threads_;
   bool fuse_;
   Machine machine_;
