@@ -119,7 +119,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--seconds", type=float, default=1.0, help="for each measurement")
     parser.add_argument("--steps", type=int, default=1_000_000, help="of the long run")
     parser.add_argument("--library", type=Path, default=DEFAULT_LIBRARY, help="another build")
-    parser.add_argument("--chart", type=Path, metavar="FILE", help="draw the race, as SVG or PNG")
+    parser.add_argument("--chart", type=Path, metavar="FILE", help="draw the race, as SVG")
     options = parser.parse_args()
 
     options.suites = [name for word in options.suites for name in GROUPS.get(word, [word])]

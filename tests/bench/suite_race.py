@@ -48,7 +48,6 @@ def race(settings: Settings, names: list[str]) -> None:
         check_losses(name, ours["loss"], rivals)
         if rivals:
             ratios.append(min(timing["median"] for timing in rivals.values()) / ours["median"])
-        if len(rivals) == len(peers):
             medians[name] = {side: t["median"] for side, t in (rivals | {"Capstan": ours}).items()}
         table.row(
             name,
@@ -62,7 +61,7 @@ def race(settings: Settings, names: list[str]) -> None:
     if ratios:
         mean = statistics.geometric_mean(ratios)
         print(f"\n{mean:.2f}x the fastest peer (geometric mean), worst {min(ratios):.2f}x")
-        if settings.chart and medians:
+        if settings.chart:
             chart.draw(settings.chart, medians, len(usable_cores()))
 
 
