@@ -1,8 +1,12 @@
 import numpy as np
 import pytest
+from scipy.io import _fast_matrix_market
 
 from capstan_ctypes import Executor
 from market_files import Files
+
+# SciPy is not instrumented, so TSan cannot see how it orders its threads.
+_fast_matrix_market.PARALLELISM = 1
 
 
 @pytest.fixture
