@@ -13,6 +13,7 @@ from dtypes import COMPLEXES, INTEGERS, floating, is_double, promote
 SEED = 0x1234_5678_9ABC  # of the executor's generator, before each use of an op
 TESTED = "the dtype under test"  # as the value of a `dtype` attribute
 LARGE = 50_000  # elements, from which threads may share a case
+RANK_8 = (2, 1, 2, 3, 2, 1, 2, 3)
 
 
 @dataclass(frozen=True)

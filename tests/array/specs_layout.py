@@ -6,10 +6,9 @@ import numpy as np
 
 from capstan_ctypes import numpy_dtype
 from dtypes import COMPUTABLE, EVERY, NUMBERS, ORDERED
-from spec import TESTED, Case, Spec, X, indices
+from spec import RANK_8, TESTED, Case, Spec, X, indices
 
 END, START = 2**63 - 1, -(2**63)
-RANK_8 = (2, 1, 2, 3, 2, 1, 2, 3)
 BIG = (259, 271)
 
 

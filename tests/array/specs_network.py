@@ -6,10 +6,8 @@ from scipy import special
 
 import specs_random
 from dtypes import COMPARABLE, NUMBERS, REALS
-from spec import Case, Spec, X, flags, indices
+from spec import RANK_8, Case, Spec, X, flags, indices
 from specs_reduction import ALONG
-
-RANK_8 = (2, 1, 2, 3, 2, 1, 2, 3)
 
 
 def linear(x, weight, bias=None):

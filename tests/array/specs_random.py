@@ -6,9 +6,9 @@ import numpy as np
 
 import philox
 from dtypes import EVERY, REALS
-from spec import SEED, TESTED, Case, Spec, X
+from spec import RANK_8, SEED, TESTED, Case, Spec, X
 
-SHAPES = [(3, 5), (), (0, 2), (67,), (2, 1, 2, 3, 2, 1, 2, 3), (4 * philox.STREAMS + 1001,)]
+SHAPES = [(3, 5), (), (0, 2), (67,), RANK_8, (4 * philox.STREAMS + 1001,)]
 
 
 def uniform(dtype, shape, low=0, high=1):

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from dtypes import COMPARABLE, COMPUTABLE
-from spec import Case, Spec, X
+from spec import RANK_8, Case, Spec, X
 
 # A shape and the axes to reduce.
 FILLED = [
@@ -22,7 +22,7 @@ FILLED = [
     ((3, 4, 18), (2, 0)),
     ((3, 4, 18), (0, 1)),
     ((2, 3, 2, 3, 2), (1, 3)),
-    ((2, 1, 2, 3, 2, 1, 2, 3), (0, 3, -2)),
+    (RANK_8, (0, 3, -2)),
     ((70_001,), ()),
     ((2, 40_003), (1,)),
     ((3001, 23), (0,)),
@@ -41,7 +41,7 @@ ALONG = [
     ((67,), 0),
     ((35, 19), 0),
     ((3, 18, 4), 1),
-    ((2, 1, 2, 3, 2, 1, 2, 3), 3),
+    (RANK_8, 3),
     ((70_001,), 0),
     ((259, 271), 0),
     ((259, 271), 1),

@@ -31,7 +31,7 @@ def test_every_pair(source, dtype, targets):
     x[:, ::5] = 0
     for target, executor in targets.items():
         if source in COMPLEXES and dtype not in (*COMPLEXES, "bool"):
-            with refused("DTYPE", saying="imaginary"):
+            with refused("DTYPE", "imaginary"):
                 cast(executor, x, dtype)
         else:
             exact = x.astype(np.float64) if source in HALVES else x

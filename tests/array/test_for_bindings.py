@@ -1,6 +1,5 @@
 """The calls that exist for other languages' sake: their own numbers, and their finalisers."""
 
-import ctypes
 import threading
 
 import numpy as np
@@ -38,9 +37,9 @@ def test_a_literal_takes_its_neighbours_dtype(beside, dtypes, executor):
 def test_a_literal_must_fit(executor):
     assert literal(executor, "int64", 2**63 - 1).numpy() == 2**63 - 1
     for beside, value in (("uint8", 256), ("uint8", -1), ("int32", 2**31)):
-        with refused("OUT_OF_RANGE", saying=beside):
+        with refused("OUT_OF_RANGE", beside):
             literal(executor, beside, value)
-    with refused("DTYPE", saying="float32"):
+    with refused("DTYPE", "float32"):
         literal(executor, "float32", np.float32(1))
 
 
@@ -50,8 +49,7 @@ def finalize(executor, handle):
 
 def test_finalizing_frees_any_handle_once(executor):
     x, kept = executor.tensor([1.0]), executor.tensor([2.0])
-    data, size = ctypes.c_void_p(), ctypes.c_int64()
-    hold = executor.create("capstan_tensor_hold_memory", x, ctypes.byref(data), ctypes.byref(size))
+    _, hold = x.hold()
     monitor = executor.library.integer("capstan_monitor_create")
     other = Executor()
     orphan = other.tensor([3.0])
@@ -71,13 +69,13 @@ def test_finalizing_frees_any_handle_once(executor):
 
 def test_finalizing_from_another_thread_while_the_executor_is_busy(executor):
     a, b = (executor.tensor(np.ones((300, 300), np.float32)) for _ in range(2))
-    before = executor.library.integer("capstan_bytes_in_use", executor)
+    before = executor.bytes_in_use()
     garbage = [executor.tensor(np.ones(100)) for _ in range(2000)]
     collector = threading.Thread(target=lambda: [finalize(executor, x.handle) for x in garbage])
     collector.start()
     while collector.is_alive():
         executor.assign(a, b)
-    assert executor.library.integer("capstan_bytes_in_use", executor) < before + 400_000
+    assert executor.bytes_in_use() < before + 400_000
     for x in garbage:
         with refused("INVALID_HANDLE"):
             x.numpy()

@@ -28,16 +28,11 @@ class Scene:
         self.loss = self.tape.apply("sum", self.value)
         self.kept = self.tape.keep(self.loss)
         self.outputs = []
-        executor.call("load_tensor_h2d", "named", [1.0], 1, [1])
+        executor.load(named=[1])
 
     def out(self):
         self.outputs.append(np.full(8, UNTOUCHED, np.int64))
         return self.outputs[-1]
-
-    def hold(self):
-        return self.executor.library.integer(
-            "capstan_tensor_hold_memory", self.executor, self.tensor, np.zeros(1), np.zeros(1)
-        )
 
     def arguments(self, function):
         tensor, tape, data, out = self.tensor, self.tape, np.float32([3, 4]), self.out
@@ -51,7 +46,7 @@ class Scene:
             "tensor_dtype": lambda: [tensor, out()],
             "tensor_shape": lambda: [tensor, out(), 8, out()],
             "tensor_hold_memory": lambda: [tensor, out(), out(), out()],
-            "release_memory": lambda: [self.hold()],
+            "release_memory": lambda: [tensor.hold()[1]],
             "free": lambda: [self.value],
             "apply": lambda: [tape, var, [tensor], 1, [0], 1, [1.0], 1, out(), 1],
             "assign": lambda: [tape, tensor, self.value],
@@ -69,7 +64,7 @@ class Scene:
 
     def assert_refuses(self, function, arguments, *statuses):
         before = self.tape.describe()
-        with refused(*statuses, saying=function):
+        with refused(statuses, function):
             self.executor.library.call(function, *arguments.values())
         assert all((out == UNTOUCHED).all() for out in self.outputs)
         assert self.tape.describe() == before
@@ -145,9 +140,9 @@ def test_handles_of_the_wrong_kind(function, name, executor):
 
 def test_a_value_cannot_be_used_at_once(executor):
     scene = Scene(executor)
-    with refused("INVALID_HANDLE", "INVALID_ARGUMENT"):
+    with refused(("INVALID_HANDLE", "INVALID_ARGUMENT")):
         executor.apply("negative", scene.value)
-    with refused("INVALID_HANDLE", "INVALID_ARGUMENT"):
+    with refused(("INVALID_HANDLE", "INVALID_ARGUMENT")):
         executor.assign(scene.tensor, scene.value)
 
 

@@ -9,10 +9,6 @@ from checks import assert_close, assert_identical
 MEGABYTE = 1 << 20
 
 
-def bytes_in_use(executor):
-    return executor.library.integer("capstan_bytes_in_use", executor)
-
-
 def train(activation, **settings):
     """Each weight's gradient on two runs, the plan, and its temporaries' size."""
     random = np.random.default_rng(0)
@@ -25,11 +21,11 @@ def train(activation, **settings):
             x = tape.apply("dropout", x, rate=0.25) if activation == "sigmoid" else x
             x = tape.apply("dropout", tape.apply("linear", x, weight), rate=0.25)
         kept = [tape.keep(g) for g in tape.gradients(tape.apply("mean", x), weights)]
-        before, gradients = bytes_in_use(executor), []
+        before, gradients = executor.bytes_in_use(), []
         for _ in range(2):
             tape.run()
             gradients.append([g.numpy() for g in kept])
-        return np.array(gradients), tape.describe(), bytes_in_use(executor) - before
+        return np.array(gradients), tape.describe(), executor.bytes_in_use() - before
 
 
 @pytest.mark.parametrize("activation", ["gelu", "sigmoid"])
@@ -55,7 +51,7 @@ def test_a_large_temporary_lies_where_several_smaller_ones_did():
             total = tape.apply("mean", tape.apply("multiply", part, total))
         wide = tape.apply("broadcast_to", total, shape=[2048, MEGABYTE // 1024])
         kept = tape.keep(tape.apply("max", tape.apply("exp", tape.apply("negative", wide))))
-        before = bytes_in_use(executor)
+        before = executor.bytes_in_use()
         tape.run()
         assert kept.numpy() == 0
-        assert 8 * MEGABYTE <= bytes_in_use(executor) - before < 11 * MEGABYTE
+        assert 8 * MEGABYTE <= executor.bytes_in_use() - before < 11 * MEGABYTE

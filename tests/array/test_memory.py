@@ -3,15 +3,15 @@
 import ctypes
 import os
 import re
-import struct
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from capstan_ctypes import Executor, numpy_dtype
+from capstan_ctypes import Executor
 from checks import assert_close, assert_identical, refused
 from dtypes import EVERY
+from tape import encode
 
 
 class Held:
@@ -19,12 +19,7 @@ class Held:
 
     def __init__(self, tensor):
         self.library = tensor.executor.library
-        data, size = ctypes.c_void_p(), ctypes.c_int64()
-        self.hold = self.library.integer(
-            "capstan_tensor_hold_memory", tensor.executor, tensor, *map(ctypes.byref, (data, size))
-        )
-        memory = (ctypes.c_char * size.value).from_address(data.value) if size.value else b""
-        self.array = np.frombuffer(memory, numpy_dtype(tensor.dtype)).reshape(tensor.shape)
+        self.array, self.hold = tensor.hold()
 
     def __enter__(self):
         return self.array
@@ -33,23 +28,10 @@ class Held:
         self.library.call("capstan_release_memory", self.hold)
 
 
-def load(executor, name, values):
-    executor.call("load_tensor_h2d", name, np.float32(values), 1, [len(values)])
-
-
 def retrieve(executor, name, count):
     out = np.zeros(count, np.float32)
     executor.call("retrieve_tensor_d2h_into", name, out)
     return out
-
-
-def run_instruction(executor, opcode, *names):
-    operands = b"".join(struct.pack("<H", len(name)) + name.encode() for name in names)
-    tape = struct.pack("<i", opcode) + operands
-    executor.call("run_tape", tape, len(tape))
-
-
-RELU, ZERO_GRAD = 300, 10
 
 
 @pytest.mark.parametrize("dtype", EVERY)
@@ -114,38 +96,36 @@ def test_new_tensors_are_zero_in_recycled_memory(count, executor):
 
 
 def test_a_named_tensor_shares_its_memory(executor):
-    load(executor, "x", [-1, 2])
-    load(executor, "y", [9, 9])
-    x, y = (executor.create_tensor("capstan_tensor_named", name) for name in "xy")
-    run_instruction(executor, RELU, "x", "y")
+    executor.load(x=[-1, 2], y=[9, 9])
+    x, y = (executor.named(name) for name in "xy")
+    executor.run(encode(("RELU", "x", "y")))
     assert_identical(y.numpy(), np.float32([0, 2]))
     executor.assign(x, executor.apply("negative", x))
     assert_close(retrieve(executor, "x", 2), [1, -2])
     executor.call("free_tensor", "x")
-    load(executor, "y", [1, 2, 3])
+    executor.load(y=[1, 2, 3])
     assert (x.numpy().tolist(), y.shape) == ([1, -2], (2,))
     with refused("UNKNOWN_TENSOR"):
-        executor.create_tensor("capstan_tensor_named", "x")
+        executor.named("x")
 
 
 def test_lazily_zeroed_named_tensors_are_seen_as_zeros(executor):
-    for name in ("held", "read", "written"):
-        load(executor, name, [1, 2])
-    tensors = [executor.create_tensor("capstan_tensor_named", n) for n in ("held", "read")]
+    executor.load(held=[1, 2], read=[1, 2], written=[1, 2])
+    tensors = [executor.named(n) for n in ("held", "read")]
     with Held(tensors[0]) as array:
         for name in ("held", "read", "written"):
-            run_instruction(executor, ZERO_GRAD, name)
+            executor.run(encode(("ZERO_GRAD", name)))
         assert_close(array, [0, 0])
         array[0] = 5
         assert_close(retrieve(executor, "held", 2), [5, 0])
     assert_close(executor.apply("negative", tensors[1]).numpy(), [0, 0])
-    executor.create_tensor("capstan_tensor_named", "written").write([3, 4])
+    executor.named("written").write([3, 4])
     assert_close(retrieve(executor, "written", 2), [3, 4])
 
 
 def test_two_handles_to_one_tensor_are_one_on_a_tape(executor):
-    load(executor, "x", [1, 2])
-    first, second = (executor.create_tensor("capstan_tensor_named", "x") for _ in range(2))
+    executor.load(x=[1, 2])
+    first, second = (executor.named("x") for _ in range(2))
     tape = executor.tape()
     tape.assign(first, tape.apply("negative", first))
     kept = tape.keep(tape.apply("add", first, second))

@@ -61,11 +61,16 @@ def test_rows_with_nan_and_infinity(length, dtype, targets):
         assert_like_reference(targets, name, x, kernel=3, padding=1)
 
 
-@pytest.mark.parametrize("name", ["sum", "prod", "min", "max", "any", "all"])
-@pytest.mark.parametrize("dtype", [*REALS, "complex64", "int32", "int64", "uint8", "bool"])
+@pytest.mark.parametrize(
+    ("name", "dtype"),
+    [
+        (name, dtype)
+        for name in ("sum", "prod", "min", "max", "any", "all")
+        for dtype in (*REALS, "complex64", "int32", "int64", "uint8", "bool")
+        if dtype in SPECS[name].takes
+    ],
+)
 def test_row_reductions_see_every_column_once(name, dtype, targets):
-    if dtype not in SPECS[name].takes:
-        return
     usual, odd = {"min": (1, 0), "all": (1, 0), "prod": (1, 3)}.get(name, (0, 1))
     for width in (2, 7, 8, 9, 16, 17, 31, 40, 64, 65, 128, 129, 333, 1027):
         x = np.where(np.eye(width + 1, width, dtype=bool), odd, usual).astype(dtype)

@@ -77,7 +77,7 @@ def test_other_dtypes_are_refused(name, executor):
             ]
             continue
         for run in (eager, record):
-            with refused("DTYPE", saying=name):
+            with refused("DTYPE", name):
                 run(executor, name, use)
 
 

@@ -111,7 +111,7 @@ def test_refused_at_once_and_on_a_tape(op, inputs, attributes, status, executor)
     tape = executor.tape()
     kept = tape.keep(tape.apply("negative", 2.0))
     for on in (executor, tape):
-        with refused(status, saying=op):
+        with refused(status, op):
             on.apply(op, *arrays, **attributes)
     assert run(tape, [kept]) == [-2]
 
@@ -134,7 +134,7 @@ class Call:
 
 @pytest.mark.parametrize("code", [-1, 300, 2999, 3099, 2**31 - 1])
 def test_unknown_opcodes(code, executor):
-    with refused(ARGUMENT, saying=str(code)):
+    with refused(ARGUMENT, str(code)):
         Call(executor, "relu")(code=code)
 
 

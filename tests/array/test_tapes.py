@@ -208,7 +208,7 @@ def test_a_gradient_through_complex_numbers_is_refused(way, executor):
     else:
         z = tape.apply(way, x, x if way == "complex" else [1j, 1j])
     loss = tape.apply("sum", tape.apply("abs", z))
-    with refused("DTYPE", "INVALID_ARGUMENT"):
+    with refused(("DTYPE", "INVALID_ARGUMENT")):
         tape.gradients(loss, [x])
     assert run(tape, [tape.keep(loss)])[0] >= 3
 

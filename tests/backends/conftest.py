@@ -4,8 +4,6 @@ import pytest
 
 from capstan_ctypes import Executor
 
-pytest.register_assert_rewrite("checks")
-
 
 @pytest.fixture(scope="module")
 def device():

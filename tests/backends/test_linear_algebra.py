@@ -1,4 +1,4 @@
-"""What is particular to linear algebra on a device; `linalg` and `sparse` have the rest.
+"""What is particular to linear algebra on a device; `linalg` has the rest.
 
 Building kernels is the cost, so each op gets one or two dtypes here.
 """
@@ -13,10 +13,8 @@ from residuals import THRESHOLD, assert_solves, random
 
 from capstan_ctypes import Executor
 from checks import assert_close, refused
-from sparse_api import Sparse, assert_product, normal, thinned
 
 BACKEND = os.environ.get("CAPSTAN_BACKEND")
-on_cuda = pytest.mark.skipif(BACKEND != "cuda", reason="it is for CUDA's libraries")
 CPU_PROVIDERS = ("eigen", "lapack")
 
 
@@ -74,7 +72,7 @@ def test_generated_solves(generated, n, dtype):
     # Only its likely error shows the pivot of twin columns to be lost.
     a[3, 0, :, -1] = a[3, 0, :, 0]
     a[4] = 0
-    with refused("SINGULAR", saying=f"of the batch is singular: pivot {n - 1} "):
+    with refused("SINGULAR", f"of the batch is singular: pivot {n - 1} "):
         la.solve(a, b)
     a[4, 0, 0, -1] = np.nan
     with refused("NOT_FINITE"):
@@ -86,10 +84,10 @@ def test_a_failed_check_stops_a_tape_before_a_routine(mixed):
     tape, a, counter = mixed.tape(), mixed.tensor(np.full((3, 3), np.nan)), mixed.tensor(0.0)
     tape.assign(counter, tape.apply("add", counter, 1.0))
     factor = tape.keep(tape.apply("cholesky", a))
-    with refused("NOT_FINITE", saying="(cholesky)"):
+    with refused("NOT_FINITE", "(cholesky)"):
         tape.run()
     a.write(np.diag([1.0, 1.0, -1.0]))
-    with refused("NOT_POSITIVE_DEFINITE", saying="order 3 "):
+    with refused("NOT_POSITIVE_DEFINITE", "order 3 "):
         tape.run()
     assert counter.numpy() == 0
     a.write(4 * np.eye(3))
@@ -115,30 +113,5 @@ def test_who_serves(device, mixed, generated):
         with Executor(CAPSTAN_FALLBACK="1", CAPSTAN_PROVIDERS="cuda") as executor:
             assert provider(executor, "inv", many) == "cuda"
     else:
-        with refused("UNAVAILABLE", saying="has no Svd"):
+        with refused("UNAVAILABLE", "has no Svd"):
             provider(device, "svd", one)
-
-
-@on_cuda
-@pytest.mark.parametrize("dtype", ["float32", "float64", "complex64", "complex128"])
-def test_cusparse_takes_large_products(device, dtype):
-    rng = np.random.default_rng(0)
-    a = thinned(rng, (600, 500), dtype)
-    matrix = Sparse.from_dense(device, a)
-    for shape in ((500,), (500, 3), (2, 500, 4)):
-        x, tape = normal(rng, shape, dtype), device.tape()
-        y = tape.keep(matrix.times(x, tape))
-        assert "cuda's own kernel" in tape.describe()
-        tape.run()
-        assert_product(y.numpy(), a, x)
-
-
-def test_other_sparse_products_are_generated(device):
-    rng = np.random.default_rng(0)
-    for shape in ((9, 17), (600, 501)):
-        a, x = thinned(rng, shape, "complex64"), normal(rng, (2, shape[1], 1), "complex64")
-        tape = device.tape()
-        y = tape.keep(Sparse.from_dense(device, a).times(x, tape))
-        assert "own kernel" not in tape.describe()  # the second x is not aligned
-        tape.run()
-        assert_product(y.numpy(), a, x)

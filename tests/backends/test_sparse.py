@@ -1,9 +1,20 @@
 """Sparse products, their gradients and the solvers on a device, with no kernel on the CPU."""
 
+import os
+
 import numpy as np
 import pytest
 
-from sparse_api import FLOATING, Sparse, assert_product, assert_solved, normal, system, thinned
+from sparse_api import (
+    FLOATING,
+    SOLVERS,
+    Sparse,
+    assert_product,
+    assert_solved,
+    normal,
+    system,
+    thinned,
+)
 
 
 def test_sparse_products(device):
@@ -22,6 +33,31 @@ def test_sparse_products(device):
         assert_product(y.numpy(), a, x)
 
 
+@pytest.mark.skipif(os.environ.get("CAPSTAN_BACKEND") != "cuda", reason="it is for cuSPARSE")
+@pytest.mark.parametrize("dtype", FLOATING)
+def test_cusparse_takes_large_products(device, dtype):
+    rng = np.random.default_rng(0)
+    a = thinned(rng, (600, 500), dtype)
+    matrix = Sparse.from_dense(device, a)
+    for shape in ((500,), (500, 3), (2, 500, 4)):
+        x, tape = normal(rng, shape, dtype), device.tape()
+        y = tape.keep(matrix.times(x, tape))
+        assert "cuda's own kernel" in tape.describe()
+        tape.run()
+        assert_product(y.numpy(), a, x)
+
+
+def test_other_sparse_products_are_generated(device):
+    rng = np.random.default_rng(0)
+    for shape in ((9, 17), (600, 501)):
+        a, x = thinned(rng, shape, "complex64"), normal(rng, (2, shape[1], 1), "complex64")
+        tape = device.tape()
+        y = tape.keep(Sparse.from_dense(device, a).times(x, tape))
+        assert "own kernel" not in tape.describe()  # the second x is not aligned
+        tape.run()
+        assert_product(y.numpy(), a, x)
+
+
 def test_sparse_gradients(device):
     rng, tape = np.random.default_rng(1), device.tape()
     a = thinned(rng, (40, 30), "float32")
@@ -35,7 +71,7 @@ def test_sparse_gradients(device):
 
 
 # One dtype for them all, so that they share most of their kernels.
-@pytest.mark.parametrize("solver", ["cg", "bicgstab", "gmres"])
+@pytest.mark.parametrize("solver", SOLVERS)
 def test_sparse_solvers(device, solver):
     a, b = system(np.random.default_rng(2), solver, 50, "complex64")
     assert_solved(a, b, *Sparse.from_dense(device, a).solve(solver, b, jacobi=True), 1e-5)

@@ -1,15 +1,10 @@
 import os
-import sys
 
-import numpy as np
 import pytest
 
 import mocks
-from capstan_ctypes import ROOT, CapstanError, load
+from capstan_ctypes import CapstanError, load
 from device_api import LIBRARY, backends
-
-# For the assertions and layers of the one, and the tape encoder of the other.
-sys.path[:0] = [str(ROOT / "tests" / folder) for folder in ("model", "bench")]
 
 
 @pytest.fixture(autouse=True)
@@ -21,11 +16,6 @@ def _fresh_start(monkeypatch):
     monkeypatch.setenv("CAPSTAN_POISON", "1")
     yield
     load().call("capstan_shut_down")
-
-
-@pytest.fixture
-def random():
-    return np.random.default_rng(0)
 
 
 @pytest.fixture(scope="session")

@@ -3,14 +3,13 @@
 import ctypes
 import json
 import re
-import subprocess
-import sys
 from ctypes import Structure, byref, c_bool, c_char_p, c_int32, c_int64, c_void_p, sizeof
 from pathlib import Path
 
 import numpy as np
 
-from capstan_ctypes import CONSTANTS, NOW, ROOT, Executor, dtype_code, load
+from capstan_ctypes import CONSTANTS, NOW, Executor, dtype_code, load
+from processes import run_python
 
 LIBRARY = Path(load().raw._name).absolute()
 
@@ -57,31 +56,11 @@ class Device(Executor):
     def describe(self):
         return self.text("capstan_describe_executor")
 
-    def bytes_in_use(self):
-        return self.library.integer("capstan_bytes_in_use", self)
-
     def pointer(self, tensor):
         return self.library.integer("capstan_tensor_device_pointer", self, tensor)
 
     def native(self, kind):
         return self.library.integer("capstan_native_handle", self, CONSTANTS[f"NATIVE_{kind}"])
-
-    def hold(self, tensor):
-        """A float32 tensor's memory as an array, and the hold."""
-        data, size = c_void_p(), c_int64()
-        hold = self.create("capstan_tensor_hold_memory", tensor, byref(data), byref(size))
-        return floats_at(data.value, size.value // 4), hold
-
-    def load(self, **arrays):
-        for name, data in arrays.items():
-            array = np.ascontiguousarray(data, np.float32)
-            self.call("load_tensor_h2d", name, array, array.ndim, array.shape)
-
-    def named(self, name):
-        return self.create_tensor("capstan_tensor_named", name)
-
-    def run(self, tape):
-        self.call("run_tape", tape, len(tape))
 
     def plan(self, tape):
         return self.text("capstan_describe_plan", tape, len(tape))
@@ -132,9 +111,5 @@ def placement(plan):
 
 def in_new_process(script, *arguments, cwd=None):
     """What it prints. It starts with these functions imported, and no plug-in loaded."""
-    paths = [str(ROOT / "tests" / folder) for folder in ("device", "support")]
-    prelude = f"import os, sys; sys.path += {paths}; from device_api import *\n"
-    command = [sys.executable, "-B", "-c", prelude + script, *map(str, arguments)]
-    return subprocess.run(
-        command, stdout=subprocess.PIPE, text=True, check=True, cwd=cwd, timeout=120
-    ).stdout
+    prelude = "import os, sys; from device_api import *\n"
+    return run_python(prelude + script, *arguments, cwd=cwd)

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from capstan_ctypes import load
-from checks import assert_close, refused
+from checks import assert_near, refused
 from device_api import Device, find_gpu, in_new_process, placement, product
 from tape import encode
 
@@ -144,7 +144,7 @@ def test_the_tapes_of_a_step_follow_its_tensors_and_repeat_their_bits(gpu, rando
 
     step()
     first = e.named("w").numpy()
-    assert_close(first, start["w"] + start["x"] @ start["w"])
+    assert_near(first, start["w"] + start["x"] @ start["w"])
     counted = gpu.during(step)
     assert (counted.uploaded_bytes, counted.waits) == (0, 0)
     e.load(**start)

@@ -8,7 +8,6 @@ import pytest
 from capstan_ctypes import Executor, load
 from checks import refused
 from device_api import Device, floats_at, product
-from model_api import Layer, Optimizer
 from tape import encode
 
 MEGABYTE = np.zeros(2**18, np.float32)
@@ -127,12 +126,12 @@ def test_a_device_pointer_is_read_and_written_between_calls(backend):
 def test_a_tensor_is_exposed_on_only_one_side(example):
     e = Device(example)
     held, lent = e.tensor(MEGABYTE), e.tensor(MEGABYTE)
-    e.hold(held)
+    held.hold()
     assert e.pointer(lent) == e.pointer(lent)
     with refused("INVALID_ARGUMENT", "both"):
         e.pointer(held)
     with refused("INVALID_ARGUMENT", "both"):
-        e.hold(lent)
+        lent.hold()
 
 
 def test_native_handles_are_the_back_ends_own(backend):
@@ -156,54 +155,9 @@ def test_executors_share_the_callers_queue(opencl):
     assert out.tolist() == [-1, -2]
 
 
-def test_a_device_fault_is_an_error(host_mock):
-    e = Device("host_mock")
-    x = e.tensor(np.float32([[2]]))
-    host_mock.fails_work = True
-    for attempt in (lambda: e.apply("matmul", x, x), lambda: e.call("capstan_synchronize")):
-        with refused("DEVICE", "host_mock: the device fell off"):
-            attempt()
-    host_mock.fails_work = False
-    assert e.apply("matmul", x, x).numpy() == 4
-
-
-def test_a_device_fault_neither_loses_zeros_nor_invents_them(host_mock):
-    e = Device("host_mock")
-    e.load(x=[[2]], y=[[5]])
-    e.run(encode(("ZERO_GRAD", "y")))
-    host_mock.fails_work = True
-    with refused("DEVICE"):
-        e.run(encode(product("x", "x", "y"), ("ZERO_GRAD", "x")))
-    assert (e.named("x").numpy(), e.named("y").numpy()) == (2, 0)
-
-
-def test_a_device_may_fail_at_any_upload_of_a_resumed_fit(mock):
-    e = Device("mock")
-    model = Layer(e, "linear", 1, 1, False)
-    optimizer = Optimizer.sgd(model)
-    x = e.tensor(np.ones((8, 1), np.float32))
-    halfway = model.checkpoint(optimizer)
-    halfway["capstan.fit_place"].write([4, 8, 0, 0])
-    for upload in range(1, 4):
-        mock.fails_from_upload = 0
-        model.restore(halfway, optimizer)
-        mock.fails_from_upload = upload
-        with refused("DEVICE", "the device fell off"):
-            optimizer.fit(x, x, shuffle=True)
-
-
-def test_a_full_device_fails_a_tape_before_it_starts(host_mock):
-    e = Device("host_mock")
-    e.load(x=[[-2]], y=[[1]])
-    host_mock.fails_allocation = True
-    with refused("OUT_OF_MEMORY", "the device is full"):
-        e.run(encode(("ZERO_GRAD", "x"), product("x", "x", "y")))
-    assert e.named("x").numpy() == -2
-
-
 def test_shutting_down_frees_every_executor_but_no_hold(host_mock):
     executors = [Device("cpu"), Device("host_mock")]
-    holds = [e.hold(e.apply("matmul", np.float32([[2]]), np.float32([[3]]))) for e in executors]
+    holds = [e.apply("matmul", np.float32([[2]]), np.float32([[3]])).hold() for e in executors]
     for _ in range(2):
         load().call("capstan_shut_down")
     assert host_mock.live_objects == 0

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pytest
 
-from checks import assert_close, refused
+from checks import assert_near, refused
 from device_api import Device, placement, product
 from model_api import Archive
 from tape import encode
@@ -30,7 +30,7 @@ def test_what_a_plug_in_lacks_runs_on_the_cpu(example, random):
         ("example's own kernel", '"y"[8,8]'),
     ]
     e.run(tape)
-    assert_close(e.named("y").numpy(), np.maximum(x @ w, 0) @ w)
+    assert_near(e.named("y").numpy(), np.maximum(x @ w, 0) @ w)
 
 
 def test_the_fallback_can_be_forbidden(example, monkeypatch):
@@ -64,7 +64,7 @@ def test_batched_products_and_their_gradients_cross_between_the_sides(example, r
         tape.run()
         results.append([tensor.numpy() for tensor in kept])
     for expected, actual in zip(*results, strict=True):
-        assert_close(actual, expected)
+        assert_near(actual, expected)
 
 
 @pytest.mark.parametrize("backend", ["host_mock", "mock"])
@@ -84,8 +84,8 @@ def test_known_zeros_hold_across_segments_and_replays(backend, request, random):
             e.run(add)
             h = h + (g + x @ x) @ x
             g = g + x @ x + x
-        assert_close(e.named("g").numpy(), g)
-        assert_close(e.named("h").numpy(), h)
+        assert_near(e.named("g").numpy(), g)
+        assert_near(e.named("h").numpy(), h)
     # A generated kernel reads the bit from memory, but a served one is recorded for each value.
     assert state.recordings == (1 if backend == "mock" else 2)
 
@@ -104,7 +104,7 @@ def test_a_step_copies_only_what_changed_and_never_waits(mock, random):
     assert (third.recordings, third.replays, third.uploaded_bytes) == (0, 1, 0)
     assert (patched.recordings, patched.replays, patched.uploaded_bytes) == (0, 1, 4)
     assert mock.waits == 0
-    assert_close(e.named("y").numpy(), 3 * x @ w @ w)
+    assert_near(e.named("y").numpy(), 3 * x @ w @ w)
     assert (mock.waits, mock.downloaded_bytes) == (1, x.nbytes)
 
 
@@ -112,7 +112,7 @@ def test_a_recording_is_not_replayed_on_other_tensors(host_mock, random):
     e, (a, b, _, _) = with_matrices("host_mock", random, "abhy")
     for name, x in [("a", a), ("b", b)] * 3:
         e.run(encode(product(name, name, "h"), product("h", "h", "y")))
-        assert_close(e.named("y").numpy(), x @ x @ x @ x)
+        assert_near(e.named("y").numpy(), x @ x @ x @ x)
     assert (host_mock.recordings, host_mock.replays) == (2, 4)
 
 
@@ -146,13 +146,13 @@ def test_saving_a_tensor_leaves_it_on_the_device(host_mock, random, tmp_path):
     archive["y"] = e.named("y")
     archive.write(tmp_path / "y.safetensors")
     assert host_mock.during(lambda: e.run(again)).uploaded_bytes == 0
-    assert_close(Archive.from_path(e, tmp_path / "y.safetensors")["y"].numpy(), x @ x)
+    assert_near(Archive.from_path(e, tmp_path / "y.safetensors")["y"].numpy(), x @ x)
 
 
 def test_held_memory_is_read_before_a_run_and_written_after_it(host_mock):
     e = Device("host_mock")
     e.load(x=[[0]], y=[[0]])
-    (x, _), (y, _) = e.hold(e.named("x")), e.hold(e.named("y"))
+    (x, _), (y, _) = e.named("x").hold(), e.named("y").hold()
     for value in (2, 3):
         x[0], y[0] = value, 100
         e.run(encode(product("x", "x", "y", beta=1)))

@@ -33,7 +33,7 @@ def test_shutting_down_waits_for_the_calls_on_other_threads(example):
         try:
             while True:
                 y = e.apply("matmul", x, x)
-                memory, hold = e.hold(y)
+                memory, hold = y.hold()
                 y.free()
                 assert (memory == 48).all()
                 load().call("capstan_release_memory", hold)

@@ -1,13 +1,12 @@
 """Compiling and launching the caller's own kernels."""
 
-import ctypes
 import re
 
 import numpy as np
 import pytest
 
 from capstan_ctypes import CONSTANTS, load
-from checks import refused
+from checks import captured_log, refused
 from device_api import Argument, Device, placement, read, scalar, written
 
 SOURCE = """
@@ -63,7 +62,7 @@ def test_a_tensor_that_is_read_and_written_is_read_as_it_was(e):
 def test_known_zeros_and_held_memory_are_seen(e, axpy):
     x = floats(e, 0, 0)
     y = e.create_tensor("capstan_tensor_create", CONSTANTS["FLOAT32"], [2], 1, None, 0)
-    memory, _ = e.hold(x)
+    memory, _ = x.hold()
     memory[:] = [5, 6]
     e.launch(axpy, [scalar(1, "float32"), read(x), written(y)], [2])
     e.launch(axpy, [scalar(1, "float32"), read(y), written(x)], [2])
@@ -118,17 +117,8 @@ def test_auto_sends_even_a_small_launch_to_the_gpu(mock):
 
 def test_a_compile_error_returns_the_whole_build_log_and_logs_one_line(e):
     names = [f"unknown_{i}_{'x' * 200}" for i in range(15)]
-    lines = []
-    sink_type = ctypes.CFUNCTYPE(None, ctypes.c_int32, ctypes.c_char_p, ctypes.c_void_p)
-    sink = sink_type(lambda _level, line, _data: lines.append(line))
-    load().call("capstan_set_log_sink", sink, None)
-    load().call("capstan_set_log_level", CONSTANTS["LOG_ERROR"])
-    try:
-        with refused("COMPILATION", *names, "%s{}"):
-            e.kernel('#pragma message "%s{}"\nkernel void f() {' + ";\n".join(names) + "; }", "f")
-    finally:
-        load().call("capstan_set_log_level", CONSTANTS["LOG_OFF"])
-        load().call("capstan_set_log_sink", None, None)
+    with captured_log("ERROR") as lines, refused("COMPILATION", *names, "%s{}"):
+        e.kernel('#pragma message "%s{}"\nkernel void f() {' + ";\n".join(names) + "; }", "f")
     assert len(lines) == 1
     assert b"\n" not in lines[0]
     with refused("INVALID_ARGUMENT", 'no kernel named "axpz"'):

@@ -7,8 +7,6 @@ from algebra import Algebra
 
 from capstan_ctypes import Executor
 
-pytest.register_assert_rewrite("checks", "residuals")
-
 ON_DEVICE = os.environ.get("CAPSTAN_BACKEND", "cpu") not in ("cpu", "auto")
 PROVIDERS = os.environ.get("CAPSTAN_TEST_PROVIDERS", "" if ON_DEVICE else "capstan,eigen lapack")
 

@@ -13,6 +13,8 @@ OBLONGS = [(0, 3), (3, 0), (1, 4), (4, 1), (7, 3), (20, 50), (130, 40), (500, 60
 SHAPES = [(n, n) for n in SIZES] + [shape for shape in OBLONGS if max(shape) <= LARGEST]
 
 every_dtype = pytest.mark.parametrize("dtype", DTYPES)
+every_size = pytest.mark.parametrize("n", SIZES)
+every_shape = pytest.mark.parametrize("shape", SHAPES, ids=str)
 
 
 def epsilon(dtype):

@@ -1,23 +1,19 @@
 """Each factorisation's residuals, on each kind and shape of matrix."""
 
 import numpy as np
-import pytest
 from residuals import (
-    SHAPES,
-    SIZES,
     adjoint,
     assert_orthonormal,
     assert_product,
     assert_small,
     every_dtype,
+    every_shape,
+    every_size,
     matrices,
     norm,
     random,
     wide,
 )
-
-every_shape = pytest.mark.parametrize("shape", SHAPES, ids=str)
-every_size = pytest.mark.parametrize("n", SIZES)
 
 
 def assert_same_spectrum(values, expected, a, context):

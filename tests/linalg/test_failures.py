@@ -32,9 +32,9 @@ def test_singular(la, dtype):
         b = np.ones(len(a), dtype)
         factors = la.lu_factor(a)
         for run, inputs in ((la.solve, (a, b)), (la.inv, (a,)), (la.lu_solve, (*factors, b))):
-            with refused("SINGULAR", saying="the matrix is singular"):
+            with refused("SINGULAR", "the matrix is singular"):
                 run(*inputs)
-    with refused("SINGULAR", saying="pivot 1 "):
+    with refused("SINGULAR", "pivot 1 "):
         la.trsm(np.diag([1, 0, 1]).astype(dtype), np.ones(3, dtype))
 
 
@@ -43,7 +43,7 @@ def test_not_positive_definite(la, dtype):
     for n, bad in ((1, 0), (3, -1), (70, 0), (70, -1)):
         a = np.eye(n, dtype=dtype)
         a[n // 2, n // 2] = bad
-        with refused("NOT_POSITIVE_DEFINITE", saying=f"order {n // 2 + 1} "):
+        with refused("NOT_POSITIVE_DEFINITE", f"order {n // 2 + 1} "):
             la.cholesky(a)
 
 
@@ -56,12 +56,12 @@ def test_not_finite(la, op):
     ):
         a = np.eye(n, dtype=dtype)
         a[-1, 1] = bad
-        with refused("NOT_FINITE", saying=f"capstan_apply: {op}: the matrix holds NaN or infinity"):
+        with refused("NOT_FINITE", f"capstan_apply: {op}: the matrix holds NaN or infinity"):
             getattr(la, op)(a)
 
 
 def test_a_system_with_no_right_hand_side_is_still_checked(la):
-    with refused("SINGULAR", saying="singular"):
+    with refused("SINGULAR", "singular"):
         la.solve(np.zeros((2, 2)), np.ones((2, 0)))
 
 
@@ -69,7 +69,7 @@ def test_factors_that_overflow(la):
     for n in (2, 40):
         a = np.eye(n)
         a[:2, :2] = [[1e308, 1e308], [-1e308, 1e308]]
-        with refused("NOT_FINITE", saying="overflow"):
+        with refused("NOT_FINITE", "overflow"):
             la.solve(a, np.ones(n))
 
 
@@ -77,9 +77,9 @@ def test_the_matrix_of_a_batch_is_named(la):
     for n in (2, 40):
         a = np.tile(np.eye(n), (5, 7, 1, 1))
         a[2, 3, -1, -1] = 0
-        with refused("SINGULAR", saying=f"matrix 17 of the batch is singular: pivot {n - 1} "):
+        with refused("SINGULAR", f"matrix 17 of the batch is singular: pivot {n - 1} "):
             la.inv(a)
-        with refused("NOT_POSITIVE_DEFINITE", saying="matrix 17 of the batch"):
+        with refused("NOT_POSITIVE_DEFINITE", "matrix 17 of the batch"):
             la.cholesky(a)
 
 
@@ -88,7 +88,7 @@ def test_a_tape_stops_there_changes_nothing_and_can_run_again(executor):
     a, counter = executor.tensor(np.ones((2, 2))), executor.tensor(0.0)
     tape.assign(counter, tape.apply("add", counter, 1.0))
     x = tape.keep(tape.apply("solve", a, np.float64([2, 4])))
-    with refused("SINGULAR", saying="(solve): the matrix is singular"):
+    with refused("SINGULAR", "(solve): the matrix is singular"):
         tape.run()
     assert counter.numpy() == 0 and not x.numpy().any()
     a.write([[2, 0], [0, 2]])
@@ -99,9 +99,9 @@ def test_a_tape_stops_there_changes_nothing_and_can_run_again(executor):
 
 def test_pivots_are_checked(la):
     for pivots in ([0, 2], [-1, 1]):
-        with refused("OUT_OF_RANGE", saying="out of range for an extent of 2"):
+        with refused("OUT_OF_RANGE", "out of range for an extent of 2"):
             la.lu_solve(np.eye(2), np.int32(pivots), np.ones(2))
-    with refused("SHAPE_MISMATCH", saying="pivots"):
+    with refused("SHAPE_MISMATCH", "pivots"):
         la.lu_solve(np.eye(2), np.int32([0]), np.ones(2))
 
 
@@ -110,17 +110,17 @@ def test_wrong_shapes_and_dtypes(executor, use):
     inputs = use.inputs("float64")
     tape = executor.tape()
     if use.op not in ("diagonal",):
-        with refused("DTYPE", saying=use.op):
+        with refused("DTYPE", use.op):
             tape.apply(use.op, *(x.astype(np.float16) for x in inputs), **use.attributes)
     if use.op not in ("axpy", "scal"):
-        with refused("SHAPE_MISMATCH", "OUT_OF_RANGE", saying=use.op):
+        with refused(("SHAPE_MISMATCH", "OUT_OF_RANGE"), use.op):
             tape.apply(use.op, np.float64(1), *inputs[1:], **use.attributes)
     if use.shapes[0] == "positive" and use.op != "cond":
-        with refused("SHAPE_MISMATCH", saying="square"):
+        with refused("SHAPE_MISMATCH", "square"):
             tape.apply(use.op, inputs[0][..., :3], *inputs[1:], **use.attributes)
 
 
 def test_what_has_no_gradient_says_so(executor):
     tape, a = executor.tape(), executor.tensor(np.eye(3))
-    with refused("INVALID_ARGUMENT", saying="svdvals cannot be differentiated"):
+    with refused("INVALID_ARGUMENT", "svdvals cannot be differentiated"):
         tape.gradients(tape.apply("sum", tape.apply("svdvals", a)), [a])

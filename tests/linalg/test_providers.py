@@ -2,8 +2,6 @@
 
 import os
 import shutil
-import subprocess
-import sys
 import threading
 
 import numpy as np
@@ -13,6 +11,7 @@ from residuals import assert_solves, random
 
 from capstan_ctypes import CapstanError, Executor, load
 from checks import refused
+from processes import run_python
 
 pytestmark = pytest.mark.skipif(
     "lapack" not in load().text("capstan_describe_backends"), reason="the plug-in is not built"
@@ -49,7 +48,7 @@ def test_bad_choices():
         on_cpu("eigen,-mkl")
     with (
         on_cpu("-eigen,-lapack") as executor,
-        refused("UNAVAILABLE", saying="none of the providers"),
+        refused("UNAVAILABLE", "none of the providers"),
     ):
         executor.apply("cholesky", np.eye(3))
     with pytest.raises(CapstanError, match="lapack is a provider"):
@@ -84,6 +83,4 @@ import resource, numpy, test_providers as t
 resource.setrlimit(resource.RLIMIT_AS, (1 << 40, 1 << 40))
 print(t.provider(t.on_cpu(""), "svd", numpy.eye(99)))
 """
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
-    printed = subprocess.check_output([sys.executable, "-B", "-c", program], env=environment)
-    assert printed.strip() == b"eigen"
+    assert run_python(program) == "eigen\n"

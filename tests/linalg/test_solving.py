@@ -5,14 +5,14 @@ import itertools
 import numpy as np
 import pytest
 from residuals import (
-    SHAPES,
-    SIZES,
     THRESHOLD,
     adjoint,
     assert_small,
     assert_solves,
     epsilon,
     every_dtype,
+    every_shape,
+    every_size,
     matrices,
     norm,
     random,
@@ -22,8 +22,6 @@ from residuals import (
 )
 
 from checks import assert_close
-
-every_size = pytest.mark.parametrize("n", SIZES)
 
 
 @every_dtype
@@ -75,7 +73,7 @@ def test_trsm(la, n, dtype):
 
 
 @every_dtype
-@pytest.mark.parametrize("shape", SHAPES, ids=str)
+@every_shape
 def test_least_squares_pseudo_inverse_and_rank(la, shape, dtype):
     b = random((shape[0], 2), dtype)
     for rank in {min(shape), min(shape) // 2}:

@@ -1,4 +1,3 @@
-import numpy as np
 import pytest
 from scipy.io import _fast_matrix_market
 
@@ -13,8 +12,3 @@ _fast_matrix_market.PARALLELISM = 1
 def files(tmp_path):
     with Executor(CAPSTAN_THREADS="3") as executor:
         yield Files(executor, tmp_path / "matrix.mtx")
-
-
-@pytest.fixture
-def random():
-    return np.random.default_rng(0)

@@ -1,13 +1,12 @@
 """Matrix Market files through the C API."""
 
-import ctypes
-
 import numpy as np
 import pytest
 import scipy.io
 import scipy.sparse
 
-from capstan_ctypes import CONSTANTS, NOW, CapstanError
+from capstan_ctypes import CONSTANTS, CapstanError
+from sparse_api import Sparse
 
 FIELDS = ("real", "integer", "complex", "pattern")
 SYMMETRIES = ("general", "symmetric", "skew-symmetric", "hermitian")
@@ -56,7 +55,7 @@ class Files:
 
     def sparse(self, contents=None):
         self.put(contents)
-        return self.executor.create("capstan_sparse_read_matrix_market", self.path)
+        return Sparse.made_by(self.executor, "capstan_sparse_read_matrix_market", self.path)
 
     def tensor(self, contents=None):
         self.put(contents)
@@ -65,18 +64,12 @@ class Files:
     def read(self, contents=None):
         """What both readers give."""
         dense = self.tensor(contents).numpy()
-        spread = self.executor.create_tensor("capstan_sparse_to_dense", NOW, self.sparse())
-        assert_same(spread.numpy(), dense)
+        assert_same(self.sparse().to_dense().numpy(), dense)
         return dense
 
     def read_with_scipy(self):
         matrix = scipy.io.mmread(self.path, spmatrix=False)
         return matrix.toarray() if scipy.sparse.issparse(matrix) else matrix
-
-    def shape_and_entries(self, contents):
-        sizes = [ctypes.c_int64() for _ in range(3)]
-        self.executor.call("capstan_sparse_shape", self.sparse(contents), *map(ctypes.byref, sizes))
-        return tuple(size.value for size in sizes)
 
     def refusal(self, contents, status="MALFORMED_FILE"):
         with pytest.raises(CapstanError) as caught:
@@ -88,7 +81,7 @@ class Files:
         matrix = self.executor.tensor(array)
         call = "capstan_tensor_write_matrix_market"
         if layout == "coordinate":
-            matrix = self.executor.create("capstan_sparse_from_dense", matrix)
+            matrix = Sparse.from_dense(self.executor, matrix)
             call = "capstan_sparse_write_matrix_market"
         field = CONSTANTS[f"FIELD_{field.upper()}"]
         symmetry = CONSTANTS[f"SYMMETRY_{symmetry.upper().replace('-', '_')}"]

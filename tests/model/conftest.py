@@ -1,4 +1,3 @@
-import numpy as np
 import pytest
 
 from capstan_ctypes import Executor
@@ -8,8 +7,3 @@ from capstan_ctypes import Executor
 def e():
     with Executor() as executor:
         yield executor
-
-
-@pytest.fixture
-def random():
-    return np.random.default_rng(0)

@@ -8,7 +8,7 @@ from scipy.special import expit, log_softmax
 
 import reference_training as reference
 from capstan_ctypes import Executor
-from checks import assert_all_close, assert_close, assert_same_bits, changed, refused
+from checks import assert_all_near, assert_near, assert_same_bits, changed, refused
 from layer_cases import CASES
 from model_api import Layer, Monitor, Optimizer
 from samples import mlp, normal, regression, stateful_mlp
@@ -27,11 +27,11 @@ def test_steps_and_losses_match_the_reference(e, random, count, batch_size):
             loss, gradients = reference.mlp_loss_and_gradients(p, x[rows], y[rows])
             adam.step(p, gradients)
             total += loss * len(x[rows])
-    assert_all_close(model.arrays(), p)
+    assert_all_near(model.arrays(), p)
     progress = monitor.poll()
     assert (progress.running, progress.epochs) == (0, 3)
     assert progress.steps == progress.all_steps == 3 * len(batches)
-    assert_close([progress.loss, progress.epoch_loss], [loss, total / count])
+    assert_near([progress.loss, progress.epoch_loss], [loss, total / count])
 
 
 def order_of_an_epoch(e, count, batch_size, shuffle):
@@ -92,7 +92,7 @@ def test_each_loss_is_reported_and_falls(e, random, loss, y, formula):
     model, x, monitor = mlp(e), normal(random, 7, 3), Monitor()
     expected = formula(model(x).numpy().astype(np.float64), y).mean()
     Optimizer.sgd(model, 0).fit(x, y, loss=loss, batch_size=3, shuffle=True, monitor=monitor)
-    assert_close(monitor.poll().epoch_loss, expected)
+    assert_near(monitor.poll().epoch_loss, expected)
     Optimizer.adam(model).fit(x, y, loss=loss, epochs=50, monitor=monitor)
     assert monitor.poll().steps == 100
     assert monitor.poll().epoch_loss < expected
@@ -122,7 +122,7 @@ def test_half_precision_data_is_widened(random):
             model = mlp(e)
             Optimizer.sgd(model).fit(*(a.astype(dtype) for a in data))
             results.append(model.arrays())
-    assert_all_close(*results)
+    assert_all_near(*results)
 
 
 @pytest.mark.parametrize(

@@ -1,14 +1,14 @@
 """Frozen weights are packed once, and nothing but speed and rounding shows it."""
 
 import contextlib
-import ctypes
 
 import numpy as np
 import pytest
 
-from capstan_ctypes import CapstanError, Executor
-from checks import assert_close
+from capstan_ctypes import Executor
+from checks import assert_near
 from model_api import Layer, Optimizer
+from samples import normal
 
 # batch, height, width; inputs, outputs; kernel, stride, padding, dilation; the kernel expected.
 CONVOLUTIONS = [
@@ -21,19 +21,6 @@ CONVOLUTIONS = [
     ((2, 9, 11), (130, 70), (1, 1), (2, 1), (0, 0), (1, 1), "PackedProduct"),
     ((3, 8, 13), (45, 300), (2, 5), (1, 3), (4, 5), (3, 2), "PackedProduct"),
 ]
-
-
-@pytest.fixture(params=["avx512", "avx2", "sse4", "baseline"])
-def target(request):
-    try:
-        Executor(CAPSTAN_CPU_TARGET=request.param).close()
-    except CapstanError:
-        pytest.skip("this processor or build lacks it")
-    return request.param
-
-
-def normal(random, *shape):
-    return random.standard_normal(shape, np.float32)
 
 
 def batch_norm(e, random, channels):
@@ -81,8 +68,8 @@ def test_a_convolution_with_all_that_follows_it_is_one_kernel(case, target):
             model.set_frozen("")
             tape, run = recorded(e, forward)
             results.append(run())
-            assert_close(results[-1], plain)
-            assert_close(model(x).numpy(), alone)
+            assert_near(results[-1], plain)
+            assert_near(model(x).numpy(), alone)
             plan = tape.describe()
             assert case[-1] in plan and "MaxPoolPixels" in plan
             assert not any(name in plan for name in ("Convolve", "Normalize", "Add", "Relu"))
@@ -102,7 +89,7 @@ def test_linear_layers(shape, target, random):
         )
         expected = np.maximum(x @ weights["weight"].T + weights["bias"] + residual, 0)
         assert np.array_equal(np.isnan(run()), np.isnan(expected))
-        assert_close(np.nan_to_num(run()), np.nan_to_num(expected))
+        assert_near(np.nan_to_num(run()), np.nan_to_num(expected))
         assert "as 1 kernels" in tape.describe() and "PackedProduct" in tape.describe()
 
 
@@ -125,10 +112,9 @@ def test_every_change_to_a_frozen_weight_is_seen(e, random):
         model(x)
 
     def write_through_a_pointer():
-        data, size, hold = ctypes.c_void_p(), ctypes.c_int64(), ctypes.c_int64()
-        e.call("capstan_tensor_hold_memory", weight, *map(ctypes.byref, (data, size, hold)))
+        memory, hold = weight.hold()
         packed()
-        ctypes.memset(data, 0, size.value // 2)
+        memory[: len(memory) // 2] = 0
         e.library.call("capstan_release_memory", hold)
 
     for change in (
@@ -142,7 +128,7 @@ def test_every_change_to_a_frozen_weight_is_seen(e, random):
         before = packed()
         change()
         assert not np.allclose(packed(), before)
-        assert_close(packed(), plain())
+        assert_near(packed(), plain())
 
 
 def test_gradients_pass_through_and_reach_frozen_weights(e):
@@ -159,7 +145,7 @@ def test_gradients_pass_through_and_reach_frozen_weights(e):
     plain = gradients()
     model.set_frozen("")
     for g, expected in zip(gradients(), plain, strict=True):
-        assert_close(g, expected)
+        assert_near(g, expected)
 
 
 def test_a_head_trains_alike_on_a_frozen_backbone(random):
@@ -175,7 +161,7 @@ def test_a_head_trains_alike_on_a_frozen_backbone(random):
                 step.run()
             assert ("PackedProduct" in step.describe()) == packs
             heads.append(head.arrays()["weight"])
-    assert_close(*heads)
+    assert_near(*heads)
 
 
 def test_a_weight_that_gradients_pass_through_is_not_packed(e, random):
@@ -187,9 +173,6 @@ def test_a_weight_that_gradients_pass_through_is_not_packed(e, random):
 
 
 def test_tapes_share_one_packed_copy_which_goes_with_the_weight(e, random):
-    def used():
-        return e.library.integer("capstan_bytes_in_use", e)
-
     layer, size = Layer(e, "linear", 512, 1024, False), 4 * 512 * 1024
     layer.set_frozen("")
     with contextlib.ExitStack() as handles:
@@ -198,8 +181,8 @@ def test_tapes_share_one_packed_copy_which_goes_with_the_weight(e, random):
             handles.callback(tape.free)
             run()
             if rows == 4:
-                after_one = used()
-        assert used() < after_one + size / 4
-    before = used()
+                after_one = e.bytes_in_use()
+        assert e.bytes_in_use() < after_one + size / 4
+    before = e.bytes_in_use()
     layer.set_frozen("", False)
-    assert used() < before - 0.9 * size
+    assert e.bytes_in_use() < before - 0.9 * size

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from capstan_ctypes import PROTOTYPES, Executor
-from checks import assert_close
+from checks import assert_near
 from layer_cases import CASES
 from reference_training import in_float64
 from samples import normal
@@ -87,7 +87,7 @@ def test_forward(e, case, random, recorded):
         results = layer.forward(*inputs, results=len(expected))
     for result, want in zip(results, expected, strict=True):
         assert result.dtype == "float32"
-        assert_close(result.numpy(), want)
+        assert_near(result.numpy(), want)
 
 
 def test_gradients(e, case, random):

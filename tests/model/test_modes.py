@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from checks import assert_all_close, assert_close, assert_same_bits, refused
+from checks import assert_all_near, assert_near, assert_same_bits, refused
 from model_api import Layer, Optimizer, opcode
 from reference_training import in_float64
 from samples import normal
@@ -25,7 +25,7 @@ def test_running_statistics(e, random, shape, momentum):
         x = 2 + 3 * normal(random, *shape)
         layer(x)
         track(expected, x, momentum)
-        assert_all_close(layer.arrays(), expected)
+        assert_all_near(layer.arrays(), expected)
 
 
 def test_a_tape_tracks_each_use_on_each_run_and_none_while_recording(e, random):
@@ -33,12 +33,12 @@ def test_a_tape_tracks_each_use_on_each_run_and_none_while_recording(e, random):
     expected, batches = in_float64(layer.arrays()), [normal(random, 5, 3) for _ in range(2)]
     for x in batches:
         layer(x, tape=tape)
-    assert_all_close(layer.arrays(), expected)
+    assert_all_near(layer.arrays(), expected)
     for _ in range(2):
         tape.run()
         for x in batches:
             track(expected, x, 0.2)
-    assert_all_close(layer.arrays(), expected)
+    assert_all_near(layer.arrays(), expected)
 
 
 def test_a_frozen_batch_norm_still_tracks_and_no_optimiser_decays_its_buffers(e, random):
@@ -48,7 +48,7 @@ def test_a_frozen_batch_norm_still_tracks_and_no_optimiser_decays_its_buffers(e,
     expected, x = in_float64(norm.arrays()), normal(random, 5, 3)
     Optimizer.sgd(model, decay=0.5).record_step(model, x, x).run()
     track(expected, x, 0.1)
-    assert_all_close(norm.arrays(), expected)
+    assert_all_near(norm.arrays(), expected)
 
 
 def test_eval_mode_reaches_inner_layers_and_leaves_statistics_alone(e, random):
@@ -56,7 +56,7 @@ def test_eval_mode_reaches_inner_layers_and_leaves_statistics_alone(e, random):
     model, x = Layer.sequential(e, inner), normal(random, 50, 3)
     before = model.arrays()
     model.set_training(False)
-    assert_close(model(x).numpy(), x)
+    assert_near(model(x).numpy(), x)
     assert_same_bits(model.arrays(), before)
     model.set_training(True)
     assert np.any(model(x).numpy() == 0)
@@ -76,7 +76,7 @@ def test_dropout_zeroes_its_share_and_scales_the_rest(e, random, rate):
     x = normal(random, 200, 200)
     y = Layer(e, "dropout", rate)(x).numpy()
     assert np.mean(y == 0) == pytest.approx(rate, abs=0.01)  # four standard deviations, or more
-    assert_close(y, np.where(y == 0, 0, x / (1 - rate)))
+    assert_near(y, np.where(y == 0, 0, x / (1 - rate)))
 
 
 def test_a_tape_keeps_its_mode_and_draws_a_new_mask_that_its_gradient_shares(e):

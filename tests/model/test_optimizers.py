@@ -1,13 +1,9 @@
 """The optimisers' trajectories, against PyTorch's formulas in float64."""
 
-import ctypes
-from contextlib import contextmanager
-
 import pytest
 
 import reference_training as reference
-from capstan_ctypes import CONSTANTS, load
-from checks import assert_all_close, assert_close, assert_same_bits
+from checks import assert_all_near, assert_near, assert_same_bits, captured_log
 from model_api import Optimizer
 from samples import mlp, regression
 
@@ -46,30 +42,12 @@ class Twins:
                 tensor.write(array)
             tape.run()
             self.theirs.step(self.p, adjust(reference.mlp_loss_and_gradients(self.p, *batch)[1]))
-            assert_all_close(self.model.arrays(), self.p)
+            assert_all_near(self.model.arrays(), self.p)
 
 
 @pytest.fixture(params=SETTINGS)
 def twins(request, e, random):
     return Twins(e, random, request.param)
-
-
-@contextmanager
-def logged_compiles():
-    lines = []
-
-    @ctypes.CFUNCTYPE(None, ctypes.c_int32, ctypes.c_char_p, ctypes.c_void_p)
-    def sink(_level, message, _data):
-        if b"compiled" in message:
-            lines.append(message)
-
-    load().call("capstan_set_log_sink", sink, None)
-    load().call("capstan_set_log_level", CONSTANTS["LOG_INFO"])
-    try:
-        yield lines
-    finally:
-        load().call("capstan_set_log_level", CONSTANTS["LOG_OFF"])
-        load().call("capstan_set_log_sink", None, None)
 
 
 def test_trajectory(twins):
@@ -102,14 +80,14 @@ def test_tapes_keep_their_own_clipping_and_share_the_optimisers_state(twins):
 
 def test_a_new_learning_rate_needs_no_compile(twins):
     tape = twins.record()
-    with logged_compiles() as compiles:
+    with captured_log("INFO") as lines:
         twins.check_steps(tape, 2)
-        assert len(compiles) == 1
+        assert sum(b"compiled" in line for line in lines) == 1
         for rate in (0.03, 0.0, 1e-4):
             twins.ours.set_learning_rate(rate)
             twins.theirs.rate = rate
             twins.check_steps(tape, 2)
-        assert len(compiles) == 1
+        assert sum(b"compiled" in line for line in lines) == 1
 
 
 def test_a_thawed_parameter_starts_with_fresh_state(twins):
@@ -128,4 +106,4 @@ def test_recording_changes_nothing_and_the_kept_loss_precedes_the_update(e, rand
     assert_same_bits(model.arrays(), before)
     tape.run()
     for kept, p in ((old, before), (new, model.arrays())):
-        assert_close(kept.numpy(), reference.mlp_loss_and_gradients(p, x, y)[0])
+        assert_near(kept.numpy(), reference.mlp_loss_and_gradients(p, x, y)[0])

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import reference_training as reference
-from checks import assert_all_close, assert_close, assert_same_bits, changed, refused
+from checks import assert_all_near, assert_near, assert_same_bits, changed, refused
 from model_api import Layer, Optimizer
 from samples import mlp, normal, regression
 
@@ -39,7 +39,7 @@ def test_a_layer_used_twice_is_updated_once_with_both_gradients(e, random):
         both = {f"{i}.{name}": array for i in "02" for name, array in p.items()}
         _, g = reference.mlp_loss_and_gradients(both, x, y)
         adam.step(p, {name: g[f"0.{name}"] + g[f"2.{name}"] for name in p})
-    assert_all_close(layer.arrays(), p)
+    assert_all_near(layer.arrays(), p)
     assert model.arrays().keys() == both.keys()
 
 
@@ -57,7 +57,7 @@ def test_frozen_parameters_stay_as_they_are_and_the_rest_train(e, random, name, 
     p = reference.in_float64(before)
     _, g = reference.mlp_loss_and_gradients(p, x, y)
     reference.Sgd(decay=0.1).step(p, reference.clipped({k: g[k] for k in g.keys() - frozen}, 0.05))
-    assert_all_close(model.arrays(), p)
+    assert_all_near(model.arrays(), p)
     assert changed(before, model.arrays()) == before.keys() - frozen
 
 
@@ -123,5 +123,5 @@ def test_an_added_parameter_is_named_and_trained(e, dtype, kind):
     for _ in range(3):
         tape.run()
         optimizer.step(p, {"w": 2 * p["w"]})
-    assert_close(w.numpy(), p["w"])
+    assert_near(w.numpy(), p["w"])
     assert_same_bits(model.arrays(), {"mine.w": w.numpy()})

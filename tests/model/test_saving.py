@@ -1,8 +1,5 @@
 """A save replaces the file in one step, or leaves it as it was."""
 
-import os
-import subprocess
-import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -13,12 +10,7 @@ import keep_saving
 from capstan_ctypes import Executor
 from checks import refused
 from model_api import Archive
-
-
-def saver(*arguments):
-    command = [sys.executable, "-B", keep_saving.__file__, *map(str, arguments)]
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
-    return subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True)
+from processes import start_python
 
 
 def number_of_whole_checkpoint(path):
@@ -33,7 +25,7 @@ def number_of_whole_checkpoint(path):
 @pytest.mark.parametrize("delay", [0, 0.001, 0.002, 0.003, 0.005, 0.008])
 def test_a_kill_during_a_save_leaves_a_whole_checkpoint(tmp_path, delay):
     path = tmp_path / "checkpoint"
-    with saver(path) as child:
+    with start_python(keep_saving.__file__, path) as child:
         try:
             assert child.stdout.readline() == "1\n"
             time.sleep(delay)
@@ -45,7 +37,7 @@ def test_a_kill_during_a_save_leaves_a_whole_checkpoint(tmp_path, delay):
 
 def test_a_reader_never_sees_half_a_file(tmp_path):
     path, seen = tmp_path / "checkpoint", set()
-    with saver(path) as child:
+    with start_python(keep_saving.__file__, path) as child:
         try:
             assert child.stdout.readline() == "1\n"
             while len(seen) < 10:
@@ -58,7 +50,7 @@ def test_a_reader_never_sees_half_a_file(tmp_path):
 def test_running_out_of_room_keeps_the_old_file_and_no_other(tmp_path):
     path = tmp_path / "checkpoint"
     path.write_text("old")
-    with saver(path, 100_000) as child:
+    with start_python(keep_saving.__file__, path, 100_000) as child:
         try:
             line = child.stdout.readline()
         finally:

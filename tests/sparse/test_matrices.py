@@ -31,10 +31,6 @@ def assert_holds(matrix, dense):
             np.testing.assert_array_equal(actual, expected)
 
 
-def bytes_in_use(executor):
-    return executor.library.integer("capstan_bytes_in_use", executor)
-
-
 @pytest.mark.parametrize(("shape", "dtype"), list(itertools.product(SHAPES, FLOATING)))
 def test_every_way_in_gives_every_way_out(executor, rng, shape, dtype):
     dense = thinned(rng, shape, dtype)
@@ -79,7 +75,7 @@ def test_memory_grows_with_the_entries_alone(executor):
     matrix = Sparse.create(executor, "triplets", (n, n), [1.0, 2.0, 3.0], rows, columns)
     found = [x.numpy().tolist() for x in matrix.transpose().arrays("triplets")]
     assert found == [[1, 3, 2], [0, 5, n - 1], [n - 1, 5, 0]]
-    assert bytes_in_use(executor) < 10_000
+    assert executor.bytes_in_use() < 10_000
     with refused("LIMIT_EXCEEDED"):
         matrix.to_dense()
 
@@ -137,13 +133,13 @@ def test_values_are_shared_but_a_transpose_is_a_copy(executor):
     ],
 )
 def test_malformed_arrays_are_refused(executor, layout, shape, arrays, words):
-    with refused("MALFORMED_SPARSE", saying=words):
+    with refused("MALFORMED_SPARSE", words):
         Sparse.create(executor, layout, shape, *arrays)
 
 
 def test_other_bad_calls_are_refused(executor):
     matrix, out = Sparse.from_dense(executor, np.eye(2)), c_int64(77)
-    with refused("DTYPE", saying="column indices are float64"):
+    with refused("DTYPE", "column indices are float64"):
         Sparse.create(executor, "csr", (1, 1), [1.0], [0.0], [0, 1])
     with refused("LIMIT_EXCEEDED"):
         Sparse.create(executor, "triplets", (2**31, 1), [], [], [])
@@ -153,12 +149,12 @@ def test_other_bad_calls_are_refused(executor):
         matrix.with_values([1.0])
     with refused("DTYPE"):
         matrix.with_values([1, 2])
-    with refused("INVALID_ARGUMENT", saying="layout"):
+    with refused("INVALID_ARGUMENT", "layout"):
         executor.call("capstan_sparse_arrays", matrix, 3, byref(out), None, None)
-    with refused("INVALID_ARGUMENT", saying="null"):
+    with refused("INVALID_ARGUMENT", "null"):
         executor.call("capstan_sparse_to_dense", 0, matrix, None)
-    with refused("INVALID_HANDLE", saying="a sparse matrix"):
+    with refused("INVALID_HANDLE", "a sparse matrix"):
         executor.call("capstan_sparse_values", executor.tensor([1.0]), byref(out))
-    with refused("INVALID_HANDLE", saying="a tensor"):
+    with refused("INVALID_HANDLE", "a tensor"):
         matrix.times(matrix)
     assert out.value == 77

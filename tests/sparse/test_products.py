@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from capstan_ctypes import CapstanError, Executor
+from capstan_ctypes import Executor
 from checks import refused
 from sparse_api import FLOATING, Sparse, assert_product, normal, thinned
 
@@ -18,14 +18,9 @@ def kept(tape, *values):
     return [tensor.numpy() for tensor in tensors]
 
 
-@pytest.fixture(params=["avx512", "avx2", "sse4", "baseline"])
-def target(request):
-    """An executor on each instruction set."""
-    try:
-        opened = Executor(CAPSTAN_CPU_TARGET=request.param, CAPSTAN_POISON="1")
-    except CapstanError:
-        pytest.skip(f"there is no {request.param} here")
-    with opened:
+@pytest.fixture
+def on_target(target):
+    with Executor(CAPSTAN_CPU_TARGET=target, CAPSTAN_POISON="1") as opened:
         yield opened
 
 
@@ -40,25 +35,26 @@ def banded(rng, diagonals, dtype):
 
 
 @pytest.mark.parametrize("dtype", FLOATING)
-def test_each_shape(target, rng, dtype):
+def test_each_shape(on_target, rng, dtype):
     for shape in SHAPES:
         a = thinned(rng, shape, dtype)
-        matrix, n = Sparse.from_dense(target, a), shape[1]
+        matrix, n = Sparse.from_dense(on_target, a), shape[1]
         for x_shape in [(n,), (2, 3, n, 5), (3, n, 1), *((n, width) for width in WIDTHS)]:
             x = normal(rng, x_shape, dtype)
             assert_product(matrix.times(x).numpy(), a, x)
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
-def test_banded_matrices(target, rng, dtype):
+def test_banded_matrices(on_target, rng, dtype):
     for diagonals in [1, 2, 3, 4, 5, 7, 27, 32, 33]:
         a, x = banded(rng, diagonals, dtype), normal(rng, 500, dtype)
-        matrix = Sparse.from_dense(target, a)
+        matrix = Sparse.from_dense(on_target, a)
         y = matrix.times(x).numpy()
         assert_product(y, a, x)
         # Rows in another order form no bands, and their sums have the same bits.
         order = rng.permutation(500)
-        assert Sparse.from_dense(target, a[order]).times(x).numpy().tobytes() == y[order].tobytes()
+        shuffled = Sparse.from_dense(on_target, a[order])
+        assert shuffled.times(x).numpy().tobytes() == y[order].tobytes()
         x[100] = np.nan
         np.testing.assert_array_equal(np.isnan(matrix.times(x).numpy()), a[:, 100] != 0)
 
@@ -153,9 +149,9 @@ def test_gradients_pass_through_a_transpose_and_computed_values(executor, rng):
 def test_a_recorded_matrix_serves_only_its_tape(executor):
     tape = executor.tape()
     turned = Sparse.from_dense(executor, np.eye(2)).transpose(tape)
-    with refused("INVALID_HANDLE", saying="tape"):
+    with refused("INVALID_HANDLE", "tape"):
         turned.to_dense()
-    with refused("INVALID_HANDLE", saying="another tape"):
+    with refused("INVALID_HANDLE", "another tape"):
         turned.to_dense(executor.tape())
     tape.free()
     with refused("INVALID_HANDLE"):
@@ -169,5 +165,5 @@ def test_a_recorded_matrix_serves_only_its_tape(executor):
 def test_an_operand_of_the_wrong_shape_is_refused(executor, shape):
     matrix = Sparse.from_dense(executor, np.ones((2, 3)))
     for tape in (0, executor.tape()):
-        with refused("SHAPE_MISMATCH", saying="sparse 2 x 3"):
+        with refused("SHAPE_MISMATCH", "sparse 2 x 3"):
             matrix.times(np.ones(shape), tape)

@@ -117,14 +117,14 @@ def test_the_iteration_limit(executor, solver):
     assert report.residual == pytest.approx(np.linalg.norm(b - a @ x))
     assert report.relative_residual == pytest.approx(report.residual / 10)
     words = f"limit. After 25 iteration(s) in float64, the residual is {report.residual:.3g}"
-    with refused("NOT_CONVERGED", saying=words):
+    with refused("NOT_CONVERGED", words):
         solve(executor, solver, a, b, max_iterations=25)
 
 
 @each_solver
 def test_a_tolerance_beyond_the_precision_ends_early(executor, rng, solver):
     a, b = system(rng, solver, 100, "float32")
-    with refused("NOT_CONVERGED", saying="stopped falling"):
+    with refused("NOT_CONVERGED", "stopped falling"):
         solve(executor, solver, a, b, rtol=1e-12, max_iterations=2**62)
 
 
@@ -154,9 +154,9 @@ def test_cg_does_not_accept_what_it_makes_of_an_unsymmetric_matrix(executor):
 
 def test_breakdown_and_stagnation(executor):
     shift, b = np.roll(np.eye(6), 1, 0), np.eye(6)[0]
-    with refused("NOT_CONVERGED", saying="broke down. After 1 iteration"):
+    with refused("NOT_CONVERGED", "broke down. After 1 iteration"):
         solve(executor, "bicgstab", shift, b)
-    with refused("NOT_CONVERGED", saying="stopped falling"):
+    with refused("NOT_CONVERGED", "stopped falling"):
         solve(executor, "gmres", shift, b, restart=5, max_iterations=2**62)
     assert_solved(shift, b, *solve(executor, "gmres", shift, b, restart=6), 1e-5)
 
@@ -165,28 +165,28 @@ def test_breakdown_and_stagnation(executor):
 @pytest.mark.parametrize("bad", [np.nan, np.inf, complex(0, -np.inf)])
 def test_what_is_not_finite_is_named(executor, solver, bad):
     a, b, spoilt = poisson(2), np.ones(2), np.array([1, bad])
-    with refused("NOT_FINITE", saying="the matrix"):
+    with refused("NOT_FINITE", "the matrix"):
         solve(executor, solver, np.diag(spoilt), 0 * b)
-    with refused("NOT_FINITE", saying="b holds"):
+    with refused("NOT_FINITE", "b holds"):
         solve(executor, solver, a, spoilt)
-    with refused("NOT_FINITE", saying="the guess"):
+    with refused("NOT_FINITE", "the guess"):
         solve(executor, solver, a, b, guess=spoilt)
-    with refused("NOT_FINITE", saying="overflows"):
+    with refused("NOT_FINITE", "overflows"):
         solve(executor, solver, a * 1e-200, b * 1e200, allow_unconverged=1)
 
 
 @each_solver
 def test_bad_arguments(executor, solver):
     matrix, b = Sparse.from_dense(executor, [[1.0, 1.0], [1.0, 0.0]]), np.ones(2)
-    with refused("SHAPE_MISMATCH", saying="square"):
+    with refused("SHAPE_MISMATCH", "square"):
         solve(executor, solver, np.ones((2, 3)), b)
-    with refused("SHAPE_MISMATCH", saying="b is float64[2,2]"):
+    with refused("SHAPE_MISMATCH", "b is float64[2,2]"):
         matrix.solve(solver, np.eye(2))
-    with refused("SHAPE_MISMATCH", saying="guess"):
+    with refused("SHAPE_MISMATCH", "guess"):
         matrix.solve(solver, b, guess=np.ones(3))
     for options in [{"rtol": -1}, {"atol": np.nan}, {"restart": -1}, {"max_iterations": -1}]:
         with refused("OUT_OF_RANGE"):
             matrix.solve(solver, b, **options)
     for lacking in (matrix, Sparse.from_dense(executor, np.eye(2)).with_values([1.0, 0.0])):
-        with refused("INVALID_ARGUMENT", saying="diagonal, which in row 1"):
+        with refused("INVALID_ARGUMENT", "diagonal, which in row 1"):
             lacking.solve(solver, b, jacobi=True)

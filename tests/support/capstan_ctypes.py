@@ -169,6 +169,15 @@ class Tensor(Handle):
         array = np.asarray(data, numpy_dtype(self.dtype), order="C")
         self.executor.call("capstan_tensor_write", self, array, array.nbytes)
 
+    def hold(self) -> tuple[NDArray[Any], Handle]:
+        """The tensor's own memory, and the hold to pass to capstan_release_memory()."""
+        dtype, shape = numpy_dtype(self.dtype), self.shape
+        data, size = ctypes.c_void_p(), ctypes.c_int64()
+        outputs = map(ctypes.byref, (data, size))
+        hold = self.executor.create("capstan_tensor_hold_memory", self, *outputs)
+        memory = (ctypes.c_char * size.value).from_address(data.value or 0)
+        return np.frombuffer(memoryview(memory), dtype).reshape(shape), hold
+
 
 class Tape(Handle):
     def apply(self, op: str, *inputs: Any, **attributes: Any) -> Any:
@@ -242,6 +251,20 @@ class Executor:
 
     def seed(self, seed: int) -> None:
         self.call("capstan_set_seed", seed)
+
+    def bytes_in_use(self) -> int:
+        return self.library.integer("capstan_bytes_in_use", self)
+
+    def load(self, **named: Any) -> None:
+        for name, data in named.items():
+            array = np.ascontiguousarray(data, np.float32)
+            self.call("load_tensor_h2d", name, array, array.ndim, array.shape)
+
+    def named(self, name: str) -> Tensor:
+        return self.create_tensor("capstan_tensor_named", name)
+
+    def run(self, tape: bytes) -> None:
+        self.call("run_tape", tape, len(tape))
 
     def apply(
         self,

@@ -122,9 +122,9 @@ def test_a_line_over_the_limit(files):
 
 def test_sizes_alone_cost_nothing(files):
     huge = banner() + f"{LARGEST} {LARGEST} 1\n{LARGEST} 1 5\n"
-    assert files.shape_and_entries(huge) == (LARGEST, LARGEST, 1)
+    assert files.sparse(huge).sizes() == (LARGEST, LARGEST, 1)
     flat = banner("array real general") + f"{LARGEST} 0\n"
-    assert files.shape_and_entries(flat) == (LARGEST, 0, 0)
+    assert files.sparse(flat).sizes() == (LARGEST, 0, 0)
     with pytest.raises(CapstanError, match=r"LIMIT_EXCEEDED.*read it as a sparse matrix"):
         files.tensor(banner() + "40000 40000 1\n1 1 5\n")
 

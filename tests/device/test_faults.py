@@ -1,4 +1,4 @@
-"""Each call to a device fails in turn: an error, no leak, and an executor that still works."""
+"""A device that fails gives an error, no leak, and an executor that still works."""
 
 import itertools
 
@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from capstan_ctypes import CapstanError
-from checks import assert_close
+from checks import assert_near, refused
 from device_api import Device, product
 from model_api import Archive, Layer, Optimizer
 from tape import encode
@@ -58,11 +58,11 @@ def test_each_call_to_the_device_may_fail(backend, work, request, tmp_path):
             mock.fails_call = call
             try:
                 # Without a recording, for one, it can go on.
-                assert_close(work(e, path), expected)
+                assert_near(work(e, path), expected)
             except CapstanError as error:
                 errors.append((error.status, "fell off" in error.message))
             has_struck, mock.fails_call = mock.fails_call == 0, 0
-            assert_close(work(e, path), expected)
+            assert_near(work(e, path), expected)
         assert mock.live_objects == 0
         if not has_struck:
             break
@@ -76,3 +76,48 @@ def test_an_executor_that_cannot_start_leaves_nothing(host_mock):
     with pytest.raises(CapstanError, match="fell off"):
         Device("host_mock")
     assert host_mock.live_objects == 0
+
+
+def test_a_device_fault_is_an_error(host_mock):
+    e = Device("host_mock")
+    x = e.tensor(np.float32([[2]]))
+    host_mock.fails_work = True
+    for attempt in (lambda: e.apply("matmul", x, x), lambda: e.call("capstan_synchronize")):
+        with refused("DEVICE", "host_mock: the device fell off"):
+            attempt()
+    host_mock.fails_work = False
+    assert e.apply("matmul", x, x).numpy() == 4
+
+
+def test_a_device_fault_neither_loses_zeros_nor_invents_them(host_mock):
+    e = Device("host_mock")
+    e.load(x=[[2]], y=[[5]])
+    e.run(encode(("ZERO_GRAD", "y")))
+    host_mock.fails_work = True
+    with refused("DEVICE"):
+        e.run(encode(product("x", "x", "y"), ("ZERO_GRAD", "x")))
+    assert (e.named("x").numpy(), e.named("y").numpy()) == (2, 0)
+
+
+def test_a_device_may_fail_at_any_upload_of_a_resumed_fit(mock):
+    e = Device("mock")
+    model = Layer(e, "linear", 1, 1, False)
+    optimizer = Optimizer.sgd(model)
+    x = e.tensor(np.ones((8, 1), np.float32))
+    halfway = model.checkpoint(optimizer)
+    halfway["capstan.fit_place"].write([4, 8, 0, 0])
+    for upload in range(1, 4):
+        mock.fails_from_upload = 0
+        model.restore(halfway, optimizer)
+        mock.fails_from_upload = upload
+        with refused("DEVICE", "the device fell off"):
+            optimizer.fit(x, x, shuffle=True)
+
+
+def test_a_full_device_fails_a_tape_before_it_starts(host_mock):
+    e = Device("host_mock")
+    e.load(x=[[-2]], y=[[1]])
+    host_mock.fails_allocation = True
+    with refused("OUT_OF_MEMORY", "the device is full"):
+        e.run(encode(("ZERO_GRAD", "x"), product("x", "x", "y")))
+    assert e.named("x").numpy() == -2
