@@ -72,3 +72,17 @@ def test_a_long_sum_loses_nothing(device):
     ones = device.apply("full", dtype="float32", shape=[20_000_000], value=1)
     assert device.apply("sum", ones).numpy() == np.float32(20_000_000)
     assert device.apply("cumulative_sum", ones).numpy()[-1] == np.float32(20_000_000)
+
+
+def test_nan_large_logits_and_a_large_mean(device):
+    tape, with_nan = device.tape(), [2, np.nan, 9]
+    cases = [
+        ("relu", with_nan, {}, with_nan),
+        ("max", with_nan, {}, np.nan),
+        ("argmax", with_nan, {}, 1),
+        ("softmax", [[1000, 1001], [0, 0]], {}, [[0.26894142, 0.73105858], [0.5, 0.5]]),
+        ("layer_norm", [50000, 50001, 50002, 50003], {"eps": 0}, np.arange(-3, 4, 2) / 5**0.5),
+    ]
+    kept = [tape.keep(tape.apply(op, np.float32(x), **named)) for op, x, named, _ in cases]
+    for y, (op, _, _, expected) in zip(run(tape, kept), cases, strict=True):
+        assert_close(y, expected, 4, context=op)
