@@ -16,7 +16,7 @@ suites:
               step time after a long run, beside a busy process, of a long tape's first run,
               and time at ten times the usual size
   launches  instructions and kernel launches a step, on OpenCL unless --device says cuda
-  languages a recorded step, an eager op and a large array through C and each package
+  languages each family of features through C and each package, beside its best peer
   plan      the kernels that a workload compiles to
   profile   the time that each of them takes
 """
@@ -86,7 +86,9 @@ SUITES = {
     "contention": Suite(suite_steady.contention, [*RACE], EVERY_WORKLOAD),
     "compile": Suite(lambda settings, _: suite_steady.long_tapes(settings), ["lstm"], []),
     "growth": Suite(suite_growth.growth, [*suite_growth.JOBS], [*suite_growth.JOBS]),
-    "languages": Suite(suite_languages.languages, [*suite_languages.PROGRAMS], []),
+    "languages": Suite(
+        suite_languages.languages, [*suite_languages.PROGRAMS], suite_languages.WORKLOADS
+    ),
     "launches": Suite(suite_launches.launches, [*RACE], EVERY_WORKLOAD),
     "plan": Suite(suite_explain.plan, [*RACE], EVERY_WORKLOAD),
     "profile": Suite(suite_explain.profile, [*RACE], EVERY_WORKLOAD),
@@ -106,7 +108,7 @@ def parse_arguments() -> argparse.Namespace:
         nargs="+",
         metavar="WORKLOAD",
         help=f"names, patterns such as 'lstm*', or shapes: {SHAPE_SYNTAX}; for gemm, MxNxK-nt; "
-        "for ops, families or ops",
+        "for ops, families or ops; for languages, those and cases such as '*/large'",
     )
     parser.add_argument("--peers", default=",".join(PEERS), help="some of %(default)s, or none")
     inherited = os.environ.get("CAPSTAN_BACKEND")

@@ -62,18 +62,23 @@ def peers_python() -> str:
     return str(DEFAULT_ENVIRONMENT / "bin" / "python")
 
 
-def with_transformers() -> tuple[str, dict[str, str]]:
-    """The peers' interpreter, and variables that add transformers, which is kept apart from it."""
+def with_package(requirement: str) -> tuple[str, dict[str, str]]:
+    """The peers' interpreter, and variables that add NAME==VERSION, which is kept apart from it."""
     python = peers_python()
-    folder = DEFAULT_ENVIRONMENT.with_name("transformers")
-    complete, wanted = folder / ".complete", f"{TRANSFORMERS} for {python}"
+    folder = DEFAULT_ENVIRONMENT.with_name(requirement.partition("==")[0])
+    complete, wanted = folder / ".complete", f"{requirement} for {python}"
     if not complete.exists() or complete.read_text() != wanted:
         shutil.rmtree(folder, ignore_errors=True)
-        install = [python, "-m", "pip", "install", "--quiet", "--target", str(folder), TRANSFORMERS]
+        install = [python, "-m", "pip", "install", "--quiet", "--target", str(folder), requirement]
         if subprocess.run(install, stdout=sys.stderr, check=False).returncode:
             raise BenchError(f"could not install {wanted}")
         complete.write_text(wanted)
-    return python, {"PYTHONPATH": str(folder), "HF_HUB_DISABLE_PROGRESS_BARS": "1"}
+    return python, {"PYTHONPATH": str(folder)}
+
+
+def with_transformers() -> tuple[str, dict[str, str]]:
+    python, variables = with_package(TRANSFORMERS)
+    return python, variables | {"HF_HUB_DISABLE_PROGRESS_BARS": "1"}
 
 
 def torch_training(model: Model, compiled: bool, on_gpu: bool) -> Train:

@@ -1,61 +1,45 @@
-"""The measurements that suite_languages.py describes, in Python."""
+"""The program that suite_languages.py describes, for the Python package or for a peer."""
 
+import importlib
+import os
 import statistics
 import sys
 import time
 from collections.abc import Callable
+from typing import Any
 
-import numpy as np
-
-import capstan as cs
-from capstan import nn
-
-SECONDS = float(sys.argv[1]) if len(sys.argv) > 1 else 1
-BATCH, INPUTS, OUTPUTS = 64, 784, 10
-EAGER_CALLS = range(1000)
+BATCH_SECONDS = 1e-4
+MIN_SAMPLES = 5
 
 
-def report(name: str, work: Callable[[], object], calls: int = 1) -> None:
+def median_seconds(call: Callable[[], object], seconds: float) -> float:
     times: list[float] = []
-    end = time.perf_counter() + SECONDS
-    while len(times) < 5 or time.perf_counter() < end:
-        start = time.perf_counter()
-        work()
-        times.append((time.perf_counter() - start) / calls)
-    print(name, statistics.median(times))
+    calls, end = 1, time.perf_counter() + seconds
+    while (start := time.perf_counter()) < end or len(times) < MIN_SAMPLES:
+        for _ in range(calls):
+            call()
+        elapsed = time.perf_counter() - start
+        times.append(elapsed / calls)
+        calls *= 2 if elapsed < BATCH_SECONDS else 1
+    return statistics.median(times)
 
 
-array = np.resize(np.arange(101, dtype=np.float32) / 101, 25_000_000)
-other = np.empty_like(array)
-batch = array[: BATCH * INPUTS].reshape(BATCH, INPUTS).copy()
-targets = array[: BATCH * OUTPUTS].reshape(BATCH, OUTPUTS).copy()
-x, y, large = cs.empty(batch.shape), cs.empty(targets.shape), cs.empty(array.shape)
-small = cs.zeros(16)
+def checksum(result: Any) -> float:
+    import numpy as np
 
-model = nn.Sequential(
-    nn.Linear(INPUTS, 256), nn.ReLU(), nn.Linear(256, 128), nn.ReLU(), nn.Linear(128, OUTPUTS)
-)
-adam = cs.optim.Adam(model)
-with cs.Tape() as tape:
-    value = cs.mse_loss(model(x), y)
-    adam.minimize(value)
-    loss = tape.keep(value)
+    return 0 if result is None else float(np.abs(np.asarray(result)).sum(dtype=np.float64))
 
 
-def step() -> float:
-    x.write(batch)
-    y.write(targets)
-    tape.run()
-    return float(loss)
+def main(seconds: str, folder: str, *workloads: str) -> None:
+    start = time.perf_counter()
+    cases = importlib.import_module(os.environ.get("CAPSTAN_TIMED_LIBRARY", "capstan") + "_cases")
+    first = cases.first_result()
+    print("start-up", time.perf_counter() - start, first)
+    for workload in workloads:
+        if call := cases.prepare(workload.partition("/")[0], f"{folder}/{workload}"):
+            total = checksum(call())
+            print(workload, median_seconds(call, float(seconds)), total)
 
 
-def eager() -> None:
-    for _ in EAGER_CALLS:
-        small + small
-
-
-report("step", step)
-report("eager", eager, len(EAGER_CALLS))
-report("write", lambda: large.write(array))
-report("read", lambda: large.read(other))
-report("memcpy", lambda: np.copyto(other, array))
+if __name__ == "__main__":
+    main(*sys.argv[1:])
