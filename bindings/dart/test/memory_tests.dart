@@ -56,6 +56,25 @@ void memoryTests() {
     expect(Executor.current.bytesInUse, before);
   });
 
+  test('a scope spares what is in the records that it returns', () {
+    final w = Tensor([3.0]),
+        a = SparseMatrix.fromDense(Tensor([2.0], shape: [1, 1]));
+    final (:value, :gradients) = scope(() => valueAndGradients(w.square, [w]));
+    expect(
+      [value, gradients.single],
+      [
+        [9],
+        [6],
+      ],
+    );
+    final (csr, triplets, (solution, sum)) = scope(
+      () => (a.toCsr(), a.toTriplets(), (a.solve(w, solver: .cg), w + 1)),
+    );
+    expect(csr.offsets, [0, 1]);
+    expect(triplets.values, [2]);
+    expect(solution.x + sum, [5.5]);
+  });
+
   test('a scope spares the owners of what it returns, and the default', () {
     expect(scope(() => Tensor([1], executor: Executor())), [1]);
     Executor.current.dispose();

@@ -68,7 +68,11 @@ void tensorTests() {
     expectThrows<ArgumentError>(() => Tensor(['1']), 'Not a number');
     final endless = <Object>[];
     expectThrows<ArgumentError>(() => Tensor(endless..add(endless)));
-    expectRefusal(.shapeMismatch, () => Tensor([1, 2, 3], shape: [2, 2]));
+    expectRefusal(
+      .shapeMismatch,
+      () => Tensor([1, 2, 3], shape: [2, 2]),
+      '3 elements',
+    );
     expectRefusal(.shapeMismatch, () => Tensor(Float32List(0), shape: [2]));
     expectRefusal(.limitExceeded, () => Tensor.zeros(List.filled(9, 1)));
   });

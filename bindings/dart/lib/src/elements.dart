@@ -1,5 +1,4 @@
 // How Dart's lists and numbers correspond to a tensor's elements.
-import 'dart:ffi';
 import 'dart:typed_data';
 
 import 'generated/enums.dart';
@@ -39,27 +38,15 @@ Uint8List bytesOf(TypedData data, DType dtype) {
   return Uint8List.sublistView(data);
 }
 
-/// A list over native memory, which calls [finalizer] once it is unreachable.
-TypedData listOver(
-  Pointer<Void> memory,
-  int bytes,
-  DType dtype,
-  Pointer<NativeFinalizerFunction> finalizer,
-  Pointer<Void> token,
-) {
-  final buffer = memory
-      .cast<Uint8>()
-      .asTypedList(bytes, finalizer: finalizer, token: token)
-      .buffer;
-  return switch (dtype) {
-    DType.float32 || DType.complex64 => buffer.asFloat32List(),
-    DType.float64 || DType.complex128 => buffer.asFloat64List(),
-    DType.int32 => buffer.asInt32List(),
-    DType.int64 => buffer.asInt64List(),
-    DType.uint8 || DType.bool => buffer.asUint8List(),
-    DType.float16 || DType.bfloat16 => buffer.asUint16List(),
-  };
-}
+/// The typed list of [dtype] over all of [buffer].
+TypedData listOver(ByteBuffer buffer, DType dtype) => switch (dtype) {
+  DType.float32 || DType.complex64 => buffer.asFloat32List(),
+  DType.float64 || DType.complex128 => buffer.asFloat64List(),
+  DType.int32 => buffer.asInt32List(),
+  DType.int64 => buffer.asInt64List(),
+  DType.uint8 || DType.bool => buffer.asUint8List(),
+  DType.float16 || DType.bfloat16 => buffer.asUint16List(),
+};
 
 /// A typed list as it is, or a number or nested lists at full precision.
 Elements flattened(Object values) {

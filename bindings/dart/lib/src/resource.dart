@@ -3,6 +3,7 @@ import 'dart:ffi';
 
 import 'finalizer.dart';
 import 'generated/records.dart';
+import 'sparse.dart' show Solution;
 
 /// An object in the native library.
 ///
@@ -69,8 +70,9 @@ void leaveAllScopes(Resource resource) => resource._scope = null;
 
 /// Runs [body], then disposes every [Resource] that it made.
 ///
-/// Those that it returns are spared, whether alone or in lists, sets, maps or
-/// an op's record. For any other, as in a field, call [Resource.escape].
+/// Those that it returns are spared: alone, or in lists, sets, maps, pairs,
+/// triples and this package's records. For any other, as in a field, call
+/// [Resource.escape].
 T scope<T>(T Function() body) {
   final opened = _Scope();
   try {
@@ -131,6 +133,18 @@ final class _Scope {
         items.forEach(spare);
       case final Map<Object?, Object?> map:
         map.values.forEach(spare);
+      case (final first, final second):
+        spare([first, second]);
+      case (final first, final second, final third):
+        spare([first, second, third]);
+      case (:final value, :final gradients):
+        spare([value, gradients]);
+      case (:final values, :final indices, :final offsets):
+        spare([values, indices, offsets]);
+      case (:final values, :final rowIndices, :final columnIndices):
+        spare([values, rowIndices, columnIndices]);
+      case final Solution solution:
+        spare(solution.x);
       case final Record record:
         fieldsOfResults(record).forEach(spare);
     }

@@ -252,6 +252,11 @@ final class SparseMatrix extends ExecutorResource {
     ),
   );
 
+  @override
+  String toString() => isDisposed
+      ? 'SparseMatrix(disposed)'
+      : 'SparseMatrix($rows x $columns, $entries entries)';
+
   ({Tensor values, Tensor indices, Tensor offsets}) _compressed(int layout) {
     final [values, first, second] = _arrays(layout);
     return (values: values, indices: first, offsets: second);

@@ -10,6 +10,7 @@ import 'frame.dart';
 import 'generated/c_api.dart' as c;
 import 'generated/enums.dart';
 import 'generated/ops.dart' as ops;
+import 'heap.dart';
 import 'resource.dart';
 import 'tape.dart';
 
@@ -30,6 +31,14 @@ final class Tensor extends Resource {
     Executor? executor,
   }) {
     final given = flattened(values);
+    final count = given.data.lengthInBytes ~/ given.dtype.bytesPerElement;
+    if (shape != null && shape.fold(1, (a, b) => a * b) != count) {
+      // The library would speak of bytes, and of the dtype before conversion.
+      throw CapstanException(
+        Status.shapeMismatch,
+        '$count elements do not fit the shape $shape',
+      );
+    }
     final copy = Tensor.fromBytes(
       given.data,
       given.dtype,
@@ -196,14 +205,12 @@ final class Tensor extends Resource {
     check(
       c.capstanTensorHoldMemory(executor.handle, _stored, memory, bytes, hold),
     );
-    final token = Pointer<Void>.fromAddress(hold.value);
-    final list = listOver(
-      memory.value,
+    final held = memory.value.cast<Uint8>().asTypedList(
       bytes.value,
-      dtype,
-      finalizeAddress,
-      token,
+      finalizer: finalizeAddress,
+      token: Pointer.fromAddress(hold.value),
     );
+    final list = listOver(held.buffer, dtype);
     if (list is T) return list;
     throw ArgumentError('A $T does not hold ${dtype.name}');
   });
@@ -304,19 +311,14 @@ final class Tensor extends Resource {
       withRecording(null, () => ops.astype(this, wanted));
 
   T _flatCopy<T extends TypedData>(DType wanted, T Function(int) newList) {
-    const largeBytes = 16 << 20;
-    if (size * wanted.bytesPerElement < largeBytes) {
-      return _copied(wanted, newList(size));
-    }
-    // The library's large pages are several times quicker to fill than Dart's.
-    // An executor of its own keeps the list off any device and memory limit.
-    final host = Executor(backend: 'cpu', threads: 1);
-    try {
-      final memory = Tensor.zeros([size], dtype: wanted, executor: host);
-      return _copied(wanted, memory.view<T>());
-    } finally {
-      host.dispose();
-    }
+    const largeBytes = 1 << 20;
+    final bytes = size * wanted.bytesPerElement;
+    return _copied(
+      wanted,
+      bytes < largeBytes
+          ? newList(size)
+          : listOver(largeBuffer(bytes), wanted) as T,
+    );
   }
 
   T _copied<T extends TypedData>(DType wanted, T out) {
