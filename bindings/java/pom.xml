@@ -48,6 +48,10 @@
       <plugin>
         <artifactId>maven-compiler-plugin</artifactId>
         <version>${maven-compiler-plugin.version}</version>
+        <configuration>
+          <!-- Otherwise each shape of concatenation is generated at its first use, in start-up. -->
+          <compilerArgument>-XDstringConcat=inline</compilerArgument>
+        </configuration>
         <executions>
           <execution>
             <id>default-testCompile</id>

@@ -5,6 +5,7 @@ import capstan.raw.CApi.ExecutorOptions;
 import java.lang.foreign.MemorySegment;
 import java.math.BigInteger;
 import java.nio.file.Path;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
 import java.util.function.Supplier;
@@ -101,32 +102,32 @@ public final class Executor extends CreationOps {
 
   /** A float32 tensor. */
   public Tensor tensor(float[] elements, long... shape) {
-    return tensor(DType.FLOAT32, MemorySegment.ofArray(elements), orVector(shape, elements.length));
+    return tensor(DType.FLOAT32, MemorySegment.ofArray(elements), fitted(shape, elements.length));
   }
 
   /** A float64 tensor. */
   public Tensor tensor(double[] elements, long... shape) {
-    return tensor(DType.FLOAT64, MemorySegment.ofArray(elements), orVector(shape, elements.length));
+    return tensor(DType.FLOAT64, MemorySegment.ofArray(elements), fitted(shape, elements.length));
   }
 
   /** An int32 tensor. */
   public Tensor tensor(int[] elements, long... shape) {
-    return tensor(DType.INT32, MemorySegment.ofArray(elements), orVector(shape, elements.length));
+    return tensor(DType.INT32, MemorySegment.ofArray(elements), fitted(shape, elements.length));
   }
 
   /** An int64 tensor. */
   public Tensor tensor(long[] elements, long... shape) {
-    return tensor(DType.INT64, MemorySegment.ofArray(elements), orVector(shape, elements.length));
+    return tensor(DType.INT64, MemorySegment.ofArray(elements), fitted(shape, elements.length));
   }
 
   /** A uint8 tensor, in which the byte -1 is 255. */
   public Tensor tensor(byte[] elements, long... shape) {
-    return tensor(DType.UINT8, MemorySegment.ofArray(elements), orVector(shape, elements.length));
+    return tensor(DType.UINT8, MemorySegment.ofArray(elements), fitted(shape, elements.length));
   }
 
   /** A bool tensor. */
   public Tensor tensor(boolean[] elements, long... shape) {
-    return tensor(DType.BOOL, Tensor.bytesOf(elements), orVector(shape, elements.length));
+    return tensor(DType.BOOL, Tensor.bytesOf(elements), fitted(shape, elements.length));
   }
 
   /** A tensor of any dtype, from exactly its bytes in native order. No shape means rank 0. */
@@ -294,7 +295,11 @@ public final class Executor extends CreationOps {
     return new Archive(this, turns.create(query));
   }
 
-  private static long[] orVector(long[] shape, long length) {
-    return shape.length > 0 ? shape : new long[] {length};
+  /** The library would speak of bytes. */
+  private static long[] fitted(long[] shape, long length) {
+    if (shape.length == 0) return new long[] {length};
+    if (Tensor.sizeOf(shape) == length) return shape;
+    throw new CapstanException(
+        Status.SHAPE_MISMATCH, length + " elements do not fit the shape " + Arrays.toString(shape));
   }
 }

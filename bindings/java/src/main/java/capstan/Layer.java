@@ -3,14 +3,21 @@ package capstan;
 import capstan.raw.CApi;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.function.UnaryOperator;
 
 /** A model or a part of one, with its parameters. {@link Executor#layers} makes them. */
 public final class Layer extends Resource {
-  private final int resultCount;
+  /** A forward pass that is written in Java, and the layers that it calls. */
+  record JavaForward(UnaryOperator<Tensor> function, List<Layer> parts) {}
 
-  private Layer(Executor executor, long id, int resultCount) {
-    super(executor, id);
+  private final int resultCount;
+  /** Null if the library runs it. */
+  private final JavaForward inJava;
+
+  Layer(Executor executor, int resultCount, JavaForward inJava, Call.Query create) {
+    super(executor, executor.turns().create(create));
     this.resultCount = resultCount;
+    this.inJava = inJava;
   }
 
   /** Its first result: now, or as a value while a tape records. An optional input may be null. */
@@ -72,7 +79,16 @@ public final class Layer extends Resource {
   }
 
   static Layer create(Executor executor, int resultCount, Call.Query query) {
-    return new Layer(executor, executor.turns().create(query), resultCount);
+    return new Layer(executor, resultCount, null, query);
+  }
+
+  boolean runsNatively() {
+    return inJava == null;
+  }
+
+  @Override
+  List<Layer> parts() {
+    return runsNatively() ? List.of() : inJava.parts();
   }
 
   Archive checkpointWith(Optimizer optimizer) {
@@ -90,6 +106,11 @@ public final class Layer extends Resource {
   }
 
   private List<Tensor> forward(Tensor[] inputs, int count) {
+    if (!runsNatively()) {
+      openId();
+      if (inputs.length != 1) throw new IllegalArgumentException("this layer takes one input");
+      return List.of(inJava.function().apply(inputs[0]));
+    }
     Tape tape = owner().recording();
     return owner().newResults(tape, count, (call, out) -> {
       return CApi.capstan_layer_forward(call.executor(), call.tapeOrNow(tape), call.id(this),

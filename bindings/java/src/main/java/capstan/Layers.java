@@ -3,7 +3,11 @@ package capstan;
 import capstan.raw.CApi;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
+import java.util.Map;
+import java.util.Objects;
 import java.util.SequencedMap;
+import java.util.TreeMap;
+import java.util.function.UnaryOperator;
 
 /**
  * Makes an executor's layers. Parameters are float32, with PyTorch's names, layouts and initial
@@ -29,9 +33,21 @@ public final class Layers extends OpLayers {
     return sequential(List.of(layers), null);
   }
 
-  /** The same with your names. It also gathers the layers of a model that you record yourself. */
+  /** The same with your names. */
   public Layer sequential(SequencedMap<String, Layer> layers) {
     return sequential(List.copyOf(layers.values()), List.copyOf(layers.keySet()));
+  }
+
+  /**
+   * A model whose forward pass you write. The layers that it calls are saved, frozen and trained
+   * under these names. It can go inside another, or inside a sequential.
+   */
+  public Layer module(Map<String, Layer> layers, UnaryOperator<Tensor> forward) {
+    // Sorted, since Map.of's order changes from run to run, and the sum for clipping would too.
+    var sorted = new TreeMap<>(layers);
+    List<Layer> parts = List.copyOf(sorted.values());
+    var inJava = new Layer.JavaForward(Objects.requireNonNull(forward), parts);
+    return gather(parts, List.copyOf(sorted.keySet()), inJava);
   }
 
   /** [..., inputs] to [..., outputs], with a bias. */
@@ -167,7 +183,16 @@ public final class Layers extends OpLayers {
   }
 
   private Layer sequential(List<Layer> layers, List<String> names) {
-    return layer((call, out) -> {
+    if (layers.stream().allMatch(Layer::runsNatively)) return gather(layers, names, null);
+    UnaryOperator<Tensor> inTurn = x -> {
+      for (Layer layer : layers) x = layer.forward(x);
+      return x;
+    };
+    return gather(layers, names, new Layer.JavaForward(inTurn, layers));
+  }
+
+  private Layer gather(List<Layer> layers, List<String> names, Layer.JavaForward inJava) {
+    return new Layer(executor, 1, inJava, (call, out) -> {
       MemorySegment ids = call.longs(layers.stream().mapToLong(call::id).toArray());
       MemorySegment keys = names == null ? MemorySegment.NULL : call.strings(names);
       return CApi.capstan_layer_sequential(call.executor(), ids, keys, layers.size(), out);

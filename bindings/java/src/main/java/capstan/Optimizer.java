@@ -73,6 +73,10 @@ public final class Optimizer extends Resource {
 
   /** Sets up training on the samples along the first axis of two tensors: see {@link Fit#run}. */
   public Fit fit(Tensor inputs, Tensor targets, Loss loss) {
+    if (!model.runsNatively()) {
+      throw new UnsupportedOperationException(
+          "fit cannot run a forward pass that is written in Java: record a step on a Tape");
+    }
     return new Fit(this, inputs, targets, loss);
   }
 

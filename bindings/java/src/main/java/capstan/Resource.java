@@ -1,5 +1,7 @@
 package capstan;
 
+import java.util.List;
+
 /**
  * An object of the native library. It is freed by {@link #close}, its {@link Scope} or its {@link
  * Executor}, or else once it is unreachable. Using it afterwards throws IllegalStateException.
@@ -53,6 +55,11 @@ public abstract class Resource implements AutoCloseable {
 
   Turns turns() {
     return owner.turns();
+  }
+
+  /** The other objects that it needs, which a scope keeps along with it. */
+  List<? extends Resource> parts() {
+    return List.of();
   }
 
   String kind() {

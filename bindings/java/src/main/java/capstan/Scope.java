@@ -37,6 +37,7 @@ public final class Scope implements AutoCloseable {
     resource.openId();
     Handle handle = resource.handle();
     if (handle != null && handle.scope() == this) handle.moveTo(outer);
+    resource.parts().forEach(this::keep);
     return resource;
   }
 

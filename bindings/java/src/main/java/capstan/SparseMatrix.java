@@ -158,6 +158,11 @@ public final class SparseMatrix extends Resource {
     return new Solver(this, CApi.SOLVER_GMRES, restart);
   }
 
+  @Override
+  public String toString() {
+    return "SparseMatrix(" + rows() + " x " + columns() + ", " + entries() + " entries)";
+  }
+
   private static SparseMatrix create(
       int layout, Tensor values, Tensor first, Tensor second, long rows, long columns) {
     return new SparseMatrix(values.executor(), null, (call, out) -> {

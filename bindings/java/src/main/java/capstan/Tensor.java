@@ -14,11 +14,13 @@ import java.util.function.Function;
  * A row-major array whose dtype and shape never change. An op that a {@link Tape} records gives a
  * <em>value</em> instead: a Tensor without elements, which lasts as long as its tape.
  *
- * <p>Arrays that go in and out must match the dtype, with two numbers for a complex element. To
- * convert, call {@link #astype} first.
+ * <p>In an array, a complex element is two numbers. One given to {@code write} or {@code read} must
+ * match the dtype.
  */
 public final class Tensor extends TensorOps {
   private record Type(DType dtype, long[] shape) {}
+
+  private static final int MOST_SHOWN = 100;
 
   private final Tape tape;
   private volatile Type type;
@@ -50,9 +52,7 @@ public final class Tensor extends TensorOps {
 
   /** The count of its elements. */
   public long size() {
-    long size = 1;
-    for (long extent : type().shape()) size *= extent;
-    return size;
+    return sizeOf(type().shape());
   }
 
   /** The number as it would be beside this tensor, as in {@code x.literal(1).subtract(x)}. */
@@ -165,35 +165,37 @@ public final class Tensor extends TensorOps {
     });
   }
 
-  /** The elements of a float32 or complex64 tensor. */
+  /** A flat copy. This and its kin convert the elements as {@link #astype} does. */
   public float[] toFloatArray() {
-    return read(new float[arrayLength()]);
+    DType wanted = isComplex() ? DType.COMPLEX64 : DType.FLOAT32;
+    return converted(wanted, x -> x.read(new float[x.arrayLength()]));
   }
 
-  /** The elements of a float64 or complex128 tensor. */
+  /** A flat copy. */
   public double[] toDoubleArray() {
-    return read(new double[arrayLength()]);
+    DType wanted = isComplex() ? DType.COMPLEX128 : DType.FLOAT64;
+    return converted(wanted, x -> x.read(new double[x.arrayLength()]));
   }
 
-  /** The elements of an int32 tensor. */
+  /** A flat copy. */
   public int[] toIntArray() {
-    return read(new int[arrayLength()]);
+    return converted(DType.INT32, x -> x.read(new int[x.arrayLength()]));
   }
 
-  /** The elements of an int64 tensor. */
+  /** A flat copy. */
   public long[] toLongArray() {
-    return read(new long[arrayLength()]);
+    return converted(DType.INT64, x -> x.read(new long[x.arrayLength()]));
   }
 
-  /** The elements of a uint8 tensor. */
+  /** A flat copy as uint8, in which the byte -1 is 255. */
   public byte[] toByteArray() {
-    return read(new byte[arrayLength()]);
+    return converted(DType.UINT8, x -> x.read(new byte[x.arrayLength()]));
   }
 
-  /** The elements of a bool tensor. */
+  /** Whether each element is non-zero. */
   public boolean[] toBooleanArray() {
-    var bytes = new byte[arrayLength()];
-    expectArrayOf(DType.BOOL).read(MemorySegment.ofArray(bytes));
+    var bytes = new byte[Math.toIntExact(size())];
+    converted(DType.BOOL, x -> x.read(MemorySegment.ofArray(bytes)));
     var elements = new boolean[bytes.length];
     for (int i = 0; i < bytes.length; i++) elements[i] = bytes[i] != 0;
     return elements;
@@ -250,9 +252,12 @@ public final class Tensor extends TensorOps {
     return tape == null ? super.isOpen() : tape.isOpen();
   }
 
+  /** Its type and, if they are few, its elements in a row. */
   @Override
   public String toString() {
-    return isOpen() ? "Tensor(" + dtype() + Arrays.toString(shape()) + ")" : "Tensor(closed)";
+    if (!isOpen()) return "Tensor(closed)";
+    boolean isShown = tape == null && size() <= MOST_SHOWN;
+    return "Tensor(" + typeText() + (isShown ? ", " + elementsText() : "") + ")";
   }
 
   /** Null unless it is a value. */
@@ -263,6 +268,12 @@ public final class Tensor extends TensorOps {
   @Override
   String kind() {
     return tape == null ? super.kind() : "Tape of this value";
+  }
+
+  static long sizeOf(long[] shape) {
+    long size = 1;
+    for (long extent : shape) size *= extent;
+    return size;
   }
 
   static MemorySegment bytesOf(boolean[] elements) {
@@ -288,6 +299,23 @@ public final class Tensor extends TensorOps {
         DType.of(dtype.get(JAVA_INT, 0)), Arrays.copyOf(extents, rank.get(JAVA_INT, 0)));
   }
 
+  private String typeText() {
+    return dtype() + Arrays.toString(shape());
+  }
+
+  private String elementsText() {
+    return switch (dtype()) {
+      case BOOL -> Arrays.toString(toBooleanArray());
+      case UINT8, INT32, INT64 -> Arrays.toString(toLongArray());
+      case FLOAT16, BFLOAT16, FLOAT32, COMPLEX64 -> Arrays.toString(toFloatArray());
+      case FLOAT64, COMPLEX128 -> Arrays.toString(toDoubleArray());
+    };
+  }
+
+  private boolean isComplex() {
+    return itemType() != dtype();
+  }
+
   /** The dtype of an array's items: a complex element is two of them. */
   private DType itemType() {
     if (dtype() == DType.COMPLEX64) return DType.FLOAT32;
@@ -295,20 +323,24 @@ public final class Tensor extends TensorOps {
   }
 
   private int arrayLength() {
-    return Math.toIntExact(itemType() == dtype() ? size() : 2 * size());
+    return Math.toIntExact(isComplex() ? 2 * size() : size());
   }
 
   private Tensor expectArrayOf(DType items) {
     if (itemType() == items) return this;
     throw new IllegalArgumentException(
-        this + " does not match an array of " + items + ": convert it with astype");
+        typeText() + " does not match an array of " + items + ": convert it with astype");
   }
 
   private <A> A only(DType wanted, Function<Tensor, A> toArray) {
-    if (size() != 1) throw new IllegalStateException(this + " does not have just one element");
+    if (size() != 1) throw new IllegalStateException(typeText() + " is not one number");
+    return converted(wanted, toArray);
+  }
+
+  private <A> A converted(DType wanted, Function<Tensor, A> toArray) {
     if (dtype() == wanted) return toArray.apply(this);
-    try (Tensor converted = executor().withRecording(null, () -> astype(wanted))) {
-      return toArray.apply(converted);
+    try (Tensor copy = executor().withRecording(null, () -> astype(wanted))) {
+      return toArray.apply(copy);
     }
   }
 }

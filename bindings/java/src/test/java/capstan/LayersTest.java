@@ -6,6 +6,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import org.junit.jupiter.api.Test;
 
 final class LayersTest extends Fixture {
@@ -43,6 +44,26 @@ final class LayersTest extends Fixture {
     assertEquals(0, dropout.forward(ones).min().doubleValue());
     dropout.setTraining(false);
     assertTrue(dropout.forward(ones).equal(1).all().booleanValue());
+  }
+
+  @Test
+  void aModuleRunsItsOwnForwardPassAndTrains() {
+    Layer model;
+    try (var scope = Scope.open()) {
+      Layer inner = nn.linear(1, 1, false);
+      inner.state().get("weight").write(new float[] {2});
+      Layer residual = nn.module(Map.of("inner", inner), x -> x.add(inner.forward(x)));
+      model = scope.keep(nn.sequential(residual, nn.relu()));
+    }
+    assertHolds(model.forward(floats(5)), 15);
+    Optimizer sgd = Optimizer.sgd(model, 0.1);
+    Tape tape = executor.tape();
+    tape.record(() -> sgd.minimize(model.forward(floats(5)).sum()));
+    tape.run();
+    assertHolds(model.state().get("0.inner.weight"), 1.5f);
+    assertThrows(IllegalArgumentException.class, () -> model.forward(floats(1), floats(1)));
+    assertThrows(
+        UnsupportedOperationException.class, () -> sgd.fit(floats(1), floats(1), Loss.MSE));
   }
 
   @Test

@@ -28,6 +28,15 @@ final class TensorTest extends Fixture {
   }
 
   @Test
+  void aNewArrayConvertsTheElements() {
+    Tensor x = floats(1.5f, 0);
+    assertArrayEquals(new int[] {1, 0}, x.toIntArray());
+    assertArrayEquals(new boolean[] {true, false}, x.toBooleanArray());
+    assertArrayEquals(new double[] {1.5, 3, 0, 4}, x.complex(floats(3, 4)).toDoubleArray());
+    executor.tape().record(() -> assertArrayEquals(new long[] {1, 0}, x.toLongArray()));
+  }
+
+  @Test
   void aCopyKeepsItsElementsWhenTheOriginalChanges() {
     Tensor original = executor.tensor(new int[] {1, 2});
     Tensor copy = original.copy();
@@ -39,7 +48,10 @@ final class TensorTest extends Fixture {
   void itDescribesItself() {
     Tensor x = executor.tensor(new int[6], 2, 3);
     x.shape()[0] = 9;
-    assertEquals("Tensor(INT32[2, 3])", x.toString());
+    assertEquals("Tensor(INT32[2, 3], [0, 0, 0, 0, 0, 0])", x.toString());
+    assertEquals("Tensor(FLOAT32[1], [0.1])", floats(0.1f).toString());
+    assertEquals("Tensor(FLOAT32[101])", floats(new float[101]).toString());
+    executor.tape().record(() -> assertEquals("Tensor(INT32[2, 3])", x.abs().toString()));
     assertEquals(2, x.rank());
     assertEquals(6, x.size());
     assertHolds(executor.tensor(new float[0], 0, 3));
@@ -68,10 +80,11 @@ final class TensorTest extends Fixture {
   void anArrayOfTheWrongTypeOrSizeIsRefused() {
     Tensor x = floats(1, 2);
     assertThrows(IllegalArgumentException.class, () -> x.write(new int[2]));
-    assertThrows(IllegalArgumentException.class, x::toIntArray);
+    assertThrows(IllegalArgumentException.class, () -> x.read(new int[2]));
     assertThrows(IllegalStateException.class, x::doubleValue);
     assertFails(Status.SHAPE_MISMATCH, () -> x.read(new float[1]));
-    assertFails(Status.SHAPE_MISMATCH, () -> executor.tensor(new float[0], 2));
+    assertEquals("0 elements do not fit the shape [2]",
+        assertFails(Status.SHAPE_MISMATCH, () -> executor.tensor(new float[0], 2)));
     assertHolds(x, 1, 2);
   }
 

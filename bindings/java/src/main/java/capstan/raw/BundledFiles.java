@@ -2,8 +2,9 @@ package capstan.raw;
 
 import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 
+import java.io.FileInputStream;
 import java.io.IOException;
-import java.io.InputStream;
+import java.io.OutputStream;
 import java.net.JarURLConnection;
 import java.net.URI;
 import java.net.URL;
@@ -14,14 +15,15 @@ import java.nio.file.StandardCopyOption;
 import java.nio.file.attribute.PosixFileAttributes;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.nio.file.attribute.UserPrincipal;
-import java.util.Arrays;
-import java.util.List;
+import java.util.Collections;
+import java.util.HashMap;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
-import java.util.TreeMap;
+import java.util.concurrent.ThreadLocalRandom;
 import java.util.jar.JarEntry;
 import java.util.zip.CRC32;
+import java.util.zip.CheckedInputStream;
 
 /** Copies the jar's native files out side by side, which is how the library finds its plug-ins. */
 final class BundledFiles {
@@ -35,22 +37,14 @@ final class BundledFiles {
   static Optional<Path> extract() throws IOException {
     URL library = BundledFiles.class.getResource("/" + RESOURCES + Library.FILE_NAME);
     if (library == null) return Optional.empty();
-    Map<String, byte[]> files = new TreeMap<>();
-    for (String name : namesBeside(library)) {
-      try (InputStream stream = BundledFiles.class.getResourceAsStream("/" + RESOURCES + name)) {
-        files.put(name, stream.readAllBytes());
-      }
-    }
-    var checksum = new CRC32();
-    for (byte[] contents : files.values()) checksum.update(contents);
-
-    Optional<Path> lasting = privateFolder(Long.toHexString(checksum.getValue()));
+    Map<String, Long> checksums = checksumsBeside(library);
+    Optional<Path> lasting = privateFolder(Integer.toHexString(checksums.hashCode()));
     Path folder = lasting.isPresent() ? lasting.get() : Files.createTempDirectory("capstan-");
     if (lasting.isEmpty()) folder.toFile().deleteOnExit();
-    for (var file : files.entrySet()) {
+    for (var file : checksums.entrySet()) {
       Path path = folder.resolve(file.getKey());
       if (lasting.isEmpty()) path.toFile().deleteOnExit();
-      ensureContents(path, file.getValue());
+      if (!Files.isRegularFile(path) || checksum(path) != file.getValue()) copyOut(path);
     }
     return Optional.of(folder);
   }
@@ -60,19 +54,30 @@ final class BundledFiles {
     return name.equals("mac") ? "macos" : name;
   }
 
-  private static List<String> namesBeside(URL library) throws IOException {
+  /** By name. A jar lists them, so a later run has nothing to inflate. */
+  private static Map<String, Long> checksumsBeside(URL library) throws IOException {
+    Map<String, Long> checksums = new HashMap<>();
     if (library.openConnection() instanceof JarURLConnection connection) {
       connection.setUseCaches(false);
       try (var jar = connection.getJarFile()) {
-        return jar.stream()
-            .map(JarEntry::getName)
-            .filter(name -> name.startsWith(RESOURCES) && !name.endsWith("/"))
-            .map(name -> name.substring(RESOURCES.length()))
-            .toList();
+        for (JarEntry entry : Collections.list(jar.entries())) {
+          if (entry.isDirectory() || !entry.getName().startsWith(RESOURCES)) continue;
+          checksums.put(entry.getName().substring(RESOURCES.length()), entry.getCrc());
+        }
       }
+      return checksums;
     }
-    try (var paths = Files.list(Path.of(URI.create(library.toString())).getParent())) {
-      return paths.map(path -> path.getFileName().toString()).toList();
+    Path folder = Path.of(URI.create(library.toString())).getParent();
+    try (var paths = Files.newDirectoryStream(folder)) {
+      for (Path path : paths) checksums.put(path.getFileName().toString(), checksum(path));
+    }
+    return checksums;
+  }
+
+  private static long checksum(Path file) throws IOException {
+    try (var stream = new CheckedInputStream(new FileInputStream(file.toFile()), new CRC32())) {
+      stream.transferTo(OutputStream.nullOutputStream());
+      return stream.getChecksum().getValue();
     }
   }
 
@@ -83,7 +88,7 @@ final class BundledFiles {
       // Windows gives each user a temporary folder of their own.
       return Optional.of(Files.createDirectories(temporary.resolve("capstan-" + build)));
     }
-    UserPrincipal user = currentUser();
+    UserPrincipal user = currentUser(temporary);
     Path folder = temporary.resolve("capstan-" + user.getName() + "-" + build);
     var ownerOnly = PosixFilePermissions.fromString("rwx------");
     try {
@@ -98,8 +103,10 @@ final class BundledFiles {
   }
 
   /** In a container, user.name may name no one. */
-  private static UserPrincipal currentUser() throws IOException {
-    Path probe = Files.createTempFile("capstan-", null);
+  private static UserPrincipal currentUser(Path temporary) throws IOException {
+    // createTempFile would first seed a SecureRandom, which is slow.
+    long unique = ThreadLocalRandom.current().nextLong();
+    Path probe = Files.createFile(temporary.resolve("capstan-" + Long.toHexString(unique)));
     try {
       return Files.getOwner(probe);
     } finally {
@@ -108,11 +115,11 @@ final class BundledFiles {
   }
 
   /** Renames a whole file into place, since another process may be loading it. */
-  private static void ensureContents(Path path, byte[] contents) throws IOException {
-    if (Files.isRegularFile(path) && Arrays.equals(Files.readAllBytes(path), contents)) return;
+  private static void copyOut(Path path) throws IOException {
     Path partial = Files.createTempFile(path.getParent(), null, null);
-    try {
-      Files.move(Files.write(partial, contents), path, StandardCopyOption.ATOMIC_MOVE);
+    try (
+        var stream = BundledFiles.class.getResourceAsStream("/" + RESOURCES + path.getFileName())) {
+      Files.move(Files.write(partial, stream.readAllBytes()), path, StandardCopyOption.ATOMIC_MOVE);
     } finally {
       Files.deleteIfExists(partial);
     }
