@@ -164,9 +164,9 @@ std::vector<Executor> executor_per_target() {
 }
 
 const std::vector<std::string>& all_passes() {
-  static const std::vector<std::string> passes{
-      "dead_code",   "merge_updates", "split_joins", "batch_products",
-      "split_depth", "zero_bits",     "fuse"};
+  static const std::vector<std::string> passes{"dead_code",     "reuse_memory",   "merge_updates",
+                                               "split_joins",   "batch_products", "split_depth",
+                                               "place_results", "zero_bits",      "fuse"};
   return passes;
 }
 
