@@ -3,6 +3,7 @@
 #include <nvrtc.h>
 
 #include <algorithm>
+#include <clocale>
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
@@ -54,6 +55,29 @@ int64_t bytes_of(const std::string& parameter) {
   return bits == std::string::npos ? 0 : std::strtoll(&parameter[bits], nullptr, 10) / 8;
 }
 
+// Before 12.6.2, compiling leaves the thread in the C locale, and the whole process's numbers too.
+class KeptLocale {
+ public:
+  KeptLocale() = default;
+  KeptLocale(const KeptLocale&) = delete;
+  KeptLocale& operator=(const KeptLocale&) = delete;
+
+  ~KeptLocale() {
+#ifdef __linux__
+    uselocale(threads_);
+#endif
+    // A "C" that was seen during another thread's compilation is not the host's choice.
+    if (numbers_ != "C" && numbers_ != std::setlocale(LC_NUMERIC, nullptr))
+      std::setlocale(LC_NUMERIC, numbers_.c_str());
+  }
+
+ private:
+#ifdef __linux__
+  locale_t threads_ = uselocale(nullptr);
+#endif
+  std::string numbers_ = std::setlocale(LC_NUMERIC, nullptr);
+};
+
 class Compilation {
  public:
   explicit Compilation(const std::string& source) {
@@ -75,6 +99,7 @@ class Compilation {
     std::vector<const char*> options = {architecture.c_str(), "--std=c++17"};
     // Division and square roots are correctly rounded by default.
     if (is_generated) options.push_back("--fmad=false");
+    const KeptLocale kept;
     const nvrtcResult code =
         nvrtcCompileProgram(program_, static_cast<int>(options.size()), options.data());
     if (code == NVRTC_ERROR_COMPILATION) return false;

@@ -1,5 +1,7 @@
 // The CUDA plug-in, on a card or on the mock.
+#include <clocale>
 #include <cstdint>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -83,6 +85,16 @@ TEST_CASE("Products that cuBLAS cannot take, or would not speed up, are not serv
   CHECK(!serves_after([](auto&, auto& alpha, auto&) { alpha.constant = &kZero; }));
   CHECK(!serves_after([](auto&, auto&, auto& c) { c.batch_stride = 0; }));
   CHECK(!serves_after([](auto&, auto&, auto& c) { std::swap(c.row_stride, c.col_stride); }));
+}
+
+TEST_CASE("Compiling leaves the host's locale alone", "[cuda]") {
+  Device device;
+  REQUIRE(std::setlocale(LC_NUMERIC, "C.UTF-8") != nullptr);
+  device.build("KERNEL nothing() {}");
+  const std::string numbers = std::setlocale(LC_NUMERIC, nullptr);
+  std::setlocale(LC_NUMERIC, "C");
+  CHECK(numbers == "C.UTF-8");
+  CHECK(uselocale(nullptr) == LC_GLOBAL_LOCALE);
 }
 
 TEST_CASE("A recording runs only when replayed, on memory as it then is", "[cuda]") {

@@ -16,7 +16,8 @@ target_compile_options(capstan_mock_cuda PRIVATE -O1)
 set_property(SOURCE host_kernel.cpp PROPERTY COMPILE_DEFINITIONS
              CAPSTAN_HOST_COMPILER="${CMAKE_CXX_COMPILER}"
              CAPSTAN_DEVICE_PRELUDE="${CMAKE_CURRENT_SOURCE_DIR}/device_prelude.inc")
-foreach(function IN ITEMS CreateProgram AddNameExpression GetPTXSize GetPTX GetCUBINSize GetCUBIN)
+foreach(function IN ITEMS CreateProgram AddNameExpression CompileProgram GetPTXSize GetPTX
+                          GetCUBINSize GetCUBIN)
   target_link_options(capstan_mock_cuda PRIVATE LINKER:--wrap=nvrtc${function})
 endforeach()
 # --as-needed drops the real driver, which CMake links along with NVRTC.

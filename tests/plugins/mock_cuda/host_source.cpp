@@ -5,6 +5,7 @@
 #include <nvrtc.h>
 
 #include <algorithm>
+#include <clocale>
 #include <cstring>
 #include <string>
 #include <vector>
@@ -15,6 +16,7 @@
 extern "C" {
 decltype(nvrtcCreateProgram) __real_nvrtcCreateProgram;
 decltype(nvrtcAddNameExpression) __real_nvrtcAddNameExpression;
+decltype(nvrtcCompileProgram) __real_nvrtcCompileProgram;
 decltype(nvrtcGetPTXSize) __real_nvrtcGetPTXSize;
 decltype(nvrtcGetPTX) __real_nvrtcGetPTX;
 decltype(nvrtcGetCUBINSize) __real_nvrtcGetCUBINSize;
@@ -94,6 +96,15 @@ nvrtcResult __wrap_nvrtcCreateProgram(nvrtcProgram* program, const char* text, c
 nvrtcResult __wrap_nvrtcAddNameExpression(nvrtcProgram program, const char* expression) {
   expressions.emplace_back(expression);
   return __real_nvrtcAddNameExpression(program, expression);
+}
+
+// It changes the locale as NVRTC 12.0 does.
+nvrtcResult __wrap_nvrtcCompileProgram(nvrtcProgram program, int count,
+                                       const char* const* options) {
+  static auto* const plain = newlocale(LC_ALL_MASK, "C", nullptr);
+  uselocale(plain);
+  if (std::strcmp(std::setlocale(LC_NUMERIC, nullptr), "C") != 0) std::setlocale(LC_NUMERIC, "C");
+  return __real_nvrtcCompileProgram(program, count, options);
 }
 
 nvrtcResult __wrap_nvrtcGetPTXSize(nvrtcProgram program, size_t* size) {
