@@ -114,15 +114,6 @@ void add_small_solve(Program& program, const Node& solve) {
     steps.add(kTriangularSolve, Write::kUpdate, {x, lu, steps.flag(lower), steps.flag(lower), x});
 }
 
-// flutter_ml's opcodes do not mark the scalars that hold an int32.
-void mark_integers(Node& node) {
-  using enum Primitive;
-  if (node.primitive == kAdam) node.views[2].dtype = DType::kInt32;
-  for (const Primitive indexed : {kLoadBlock, kStoreBlock, kGather, kScatterAdd}) {
-    if (node.primitive == indexed) node.views[1].dtype = DType::kInt32;
-  }
-}
-
 }  // namespace
 
 std::vector<bool> simplify(Program& program, const std::function<bool(const Node&)>& is_served) {
@@ -133,7 +124,6 @@ std::vector<bool> simplify(Program& program, const std::function<bool(const Node
       served.push_back(true);
       continue;
     }
-    mark_integers(node);
     if (node.primitive == Primitive::kTranspose) {
       node.primitive = Primitive::kMap;
       node.dtype = node.output().dtype;

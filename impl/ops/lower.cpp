@@ -71,9 +71,12 @@ class ListingLowerer {
           arguments_.integers.push_back({words[0], spec.name});
           break;
         case OperandKind::kFloat:
-        case OperandKind::kCounter:
         case OperandKind::kCoefficient:
           arguments_.scalars.push_back({scalar_of(words[0]), spec.name});
+          break;
+        case OperandKind::kCounter:
+          arguments_.scalars.push_back({scalar_of(words[0]), spec.name});
+          arguments_.scalars.back().view.dtype = DType::kInt32;
           break;
       }
     }

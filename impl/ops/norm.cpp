@@ -135,9 +135,8 @@ std::vector<Op> norm_ops() {
        "`y = (x - mu) * rstd * gamma + beta`",
        lowered_by(batch_norm<false>)},
       {821, "BATCH_NORM_1D_BACKWARD", kBackward,
-       "`dx += g * gamma * rstd`, as if mu and rstd were constants; `dgamma += g * (x - mu) * "
-       "rstd`; "
-       "`dbeta += g`",
+       "`dx += g * gamma * rstd`, as if mu and rstd were constants; "
+       "`dgamma += g * (x - mu) * rstd`; `dbeta += g`",
        lowered_by(batch_norm_backward<false>)},
       {822, "BATCH_NORM_2D_FORWARD", kBatchForward,
        "On x of shape [C,H,W]. Training normalises each channel by its own mean and biased "

@@ -11,15 +11,16 @@ void sgd(Lowering& lowering, const Tensor& w, const Tensor& g, const Scalar& rat
   lowering.map<formula::NegatedProduct>(kAccumulate, {g.flat(), rate.view}, w.flat());
 }
 
-void adam(Lowering& lowering, const Tensor& w, const Tensor& g, const Tensor& m, const Tensor& v) {
+void adam(Lowering& lowering, const Tensor& w, const Tensor& g, const Tensor& m, const Tensor& v,
+          const Scalar& lr, const Scalar& /*b1*/, const Scalar& /*b2*/, const Scalar& /*eps*/,
+          const Scalar& step, const Scalar& decay) {
   expect_same_size(w, {g, m, v});
-  const std::vector<Scalar>& scalars = lowering.arguments().scalars;
-  lowering.guard(scalars[4], 1, INT32_MAX);
+  lowering.guard(step, 1, INT32_MAX);
   // An instruction's parameters follow one another in the scalar slot.
   View rates = View::dense(Program::kScalarSlot, 1, 4);
-  rates.offset = scalars[0].view.offset;
+  rates.offset = lr.view.offset;
   lowering.emit(Primitive::kAdam, kUpdate,
-                {g.flat(), rates, scalars[4].view, scalars[5].view, w.flat(), m.flat(), v.flat()});
+                {g.flat(), rates, step.view, decay.view, w.flat(), m.flat(), v.flat()});
 }
 
 void clip(Lowering& lowering, const Tensor& g, const Scalar& limit) {

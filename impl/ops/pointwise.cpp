@@ -53,7 +53,9 @@ void dropout(Lowering& lowering, const Tensor& x, const Tensor& y, const Tensor&
              const Scalar& rate, const Scalar& seed) {
   expect_same_size(x, {y, mask});
   const View out = y.slabs();
-  lowering.map<formula::DropoutMask>(kOverwrite, {rate.view, seed.view}, mask.like(out));
+  View seed_bits = seed.view;
+  seed_bits.dtype = DType::kFloat32;  // so that the map does not convert it
+  lowering.map<formula::DropoutMask>(kOverwrite, {rate.view, seed_bits}, mask.like(out));
   lowering.map<formula::Masked>(kOverwrite, {x.like(out), mask.like(out)}, out);
 }
 
