@@ -34,7 +34,7 @@ include(cmake/platform.cmake)
 
 add_subdirectory(impl)
 add_subdirectory(capi)
-include(cmake/install.cmake OPTIONAL)
+include(cmake/install.cmake)
 
 if(CAPSTAN_BUILD_EXAMPLES)
   add_subdirectory(capi/examples)

@@ -1,4 +1,3 @@
-enable_language(C)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 

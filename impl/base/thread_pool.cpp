@@ -78,8 +78,8 @@ struct Lane {
 };
 
 struct Mailbox {
-  alignas(kApart) std::atomic<uint64_t> posted{
-      0};  // the base of `job`, to be read without the lock
+  // The base of `job`, to be read without the lock.
+  alignas(kApart) std::atomic<uint64_t> posted{0};
   alignas(kApart) std::mutex mutex;
   Job job;
   bool closed = false;

@@ -36,6 +36,8 @@ struct Recipe {
   std::string_view at;
   std::string left;
   std::string right;
+
+  bool stores_own_results() const { return form > Form::kProduct; }
 };
 
 Recipe recipe_for(const Node& node);

@@ -109,7 +109,6 @@ CAPSTAN_BINARY(Scalar, floor_divide, Scalar, "NAMED(floor_divide, T)({0}, {1})",
 CAPSTAN_BINARY(Scalar, remainder, Scalar, "NAMED(remainder, T)({0}, {1})", "remainder_integer({0}, {1})")
 CAPSTAN_BINARY(Scalar, operator<<, Scalar, nullptr, "(U){1} < 8 * sizeof(T) ? (U){0} << {1} : 0")
 CAPSTAN_BINARY(Scalar, operator>>, Scalar, nullptr, "(U){1} < 8 * sizeof(T) ? {0} >> {1} : {0} >> (8 * sizeof(T) - 1) >> 1")
-// clang-format on
 
 #undef CAPSTAN_UNARY
 #undef CAPSTAN_BINARY
@@ -117,10 +116,10 @@ CAPSTAN_BINARY(Scalar, operator>>, Scalar, nullptr, "(U){1} < 8 * sizeof(T) ? {0
 #undef CAPSTAN_INFIX
 #undef CAPSTAN_WRAPPING
 
-                                                                                    inline Scalar
-    select(const Truth& condition, const Scalar& yes, const Scalar& no) {
+inline Scalar select(const Truth& condition, const Scalar& yes, const Scalar& no) {
   return term<Scalar>("{0} ? {1} : {2}", "{0} ? {1} : {2}", condition, yes, no);
 }
+// clang-format on
 
 inline Scalar fma(const Scalar& a, const Scalar& b, const Scalar& c) {
   return term<Scalar>("fma({0}, {1}, {2})", nullptr, a, b, c);

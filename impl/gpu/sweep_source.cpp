@@ -33,7 +33,7 @@ class SweepWriter {
       : work_(sweep.work), target_(target), arguments_(blueprint) {}
 
   void add(const Member& member) {
-    if (member.recipe.form > Form::kProduct) {
+    if (member.recipe.stores_own_results()) {
       shared_ += item_scope(member).block(member.recipe.body);
       scratch_bytes_ =
           target_.group_size * std::max(sizeof(double), element_bytes(member.node.dtype));

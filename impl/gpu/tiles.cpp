@@ -1,6 +1,5 @@
 #include "gpu/tiles.h"
 
-#include "base/sizes.h"
 #include "base/text.h"
 #include "gpu/dialect.h"
 
@@ -29,11 +28,6 @@ std::string load_band(std::string_view band, char index, const std::string& sour
 }
 
 }  // namespace
-
-int64_t tile_count(const Work& work, const Target& target) {
-  return work.batch * divide_up(work.rows, tile_side(target)) *
-         divide_up(work.cols, tile_side(target));
-}
 
 size_t tile_scratch_bytes(const Node& node, const Target& target) {
   return element_bytes(node.dtype) * 2 * kBandDepth * band_stride(target);

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -15,7 +14,6 @@ namespace capstan::gpu {
 // What holds an item's total while the rest of its sweep runs.
 inline constexpr std::string_view kTileTotal = "finished[held]";
 
-int64_t tile_count(const Work& work, const Target& target);
 size_t tile_scratch_bytes(const Node& node, const Target& target);
 
 // An expression for a * b + c in the node's dtype.

@@ -51,10 +51,8 @@ int32_t repeats_of(const Node& node, const Program& program) {
 }
 
 bool is_worth_tiling(const Work& work, const Target& target) {
-  const int64_t side = tile_side(target);
-  const int64_t tiles = work.batch * divide_up(work.rows, side) * divide_up(work.cols, side);
   return std::min<int64_t>({work.rows, work.cols, work.depth}) >= 16 &&
-         tiles * 4 >= target.compute_units;
+         tile_count(work, target) * 4 >= target.compute_units;
 }
 
 }  // namespace
@@ -63,13 +61,18 @@ int32_t tile_side(const Target& target) {
   return kBlock << std::countr_zero(static_cast<uint32_t>(target.group_size)) / 2;
 }
 
+int64_t tile_count(const Work& work, const Target& target) {
+  const int64_t side = tile_side(target);
+  return work.batch * divide_up(work.rows, side) * divide_up(work.cols, side);
+}
+
 bool right_runs_along_depth(const Node& node) {
   if (node.primitive == Primitive::kGemm) return node.views[1].col_stride != 1;
   return node.primitive == Primitive::kConvolveKernelGradient;
 }
 
 Work work_of(const Node& node, const Program& program, const Recipe& recipe, const Target& target) {
-  const bool is_stored = recipe.form <= Form::kProduct;
+  const bool is_stored = !recipe.stores_own_results();
   const View& x = node.views[0];
   const View& domain = is_stored || recipe.form == Form::kScatter ? node.output() : x;
   Work work{.repeats = repeats_of(node, program), .rows = domain.rows, .cols = domain.cols};

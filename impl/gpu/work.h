@@ -35,6 +35,7 @@ Work work_of(const Node& node, const Program& program, const Recipe& recipe, con
 // Of a tiled product: a thread computes kBlock x kBlock outputs.
 inline constexpr int32_t kBlock = 4;
 int32_t tile_side(const Target& target);
+int64_t tile_count(const Work& work, const Target& target);
 
 // Whether neighbouring threads should take neighbouring k of a product's right factor.
 bool right_runs_along_depth(const Node& node);

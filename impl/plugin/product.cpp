@@ -1,7 +1,8 @@
 #include "plugin/product.h"
 
-#include <cstring>
 #include <string_view>
+
+#include "base/unaligned.h"
 
 namespace capstan::plugin {
 namespace {
@@ -24,17 +25,10 @@ std::optional<BlasMatrix> as_matrix(const capstan_backend_operand& x, int32_t dt
   return std::nullopt;
 }
 
-template <class Real>
-double read(const void* constant) {
-  Real value;
-  std::memcpy(&value, constant, sizeof value);
-  return value;
-}
-
 std::optional<double> as_constant(const capstan_backend_operand& x) {
   if (x.constant == nullptr) return std::nullopt;
-  if (x.dtype == CAPSTAN_FLOAT32) return read<float>(x.constant);
-  if (x.dtype == CAPSTAN_FLOAT64) return read<double>(x.constant);
+  if (x.dtype == CAPSTAN_FLOAT32) return load<float>(x.constant);
+  if (x.dtype == CAPSTAN_FLOAT64) return load<double>(x.constant);
   return std::nullopt;
 }
 
