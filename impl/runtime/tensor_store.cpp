@@ -10,14 +10,13 @@ namespace capstan {
 void TensorStore::load(std::string_view name, const Shape& shape, const float* data) {
   const int32_t elements = shape.elements();
   if (data == nullptr && elements > 0) fail(Status::kInvalidArgument, "data is null");
-  auto entry = tensors_.find(name);
-  if (entry == tensors_.end() || entry->second.shape != shape) {
-    // The old tensor stays until nothing more can fail.
-    StoredTensor fresh{shape, backend_.allocate(elements * element_bytes(DType::kFloat32))};
-    entry = tensors_.insert_or_assign(std::string(name), std::move(fresh)).first;
-    ++epoch_;
-  }
-  if (elements > 0) entry->second.buffer->write(data);
+  if (const StoredTensor* const old = find(name); old != nullptr && old->shape == shape)
+    return old->buffer->write(data);
+  // The old tensor stays until nothing more can fail, and a device takes its memory on writing.
+  StoredTensor fresh{shape, backend_.allocate(elements * element_bytes(DType::kFloat32))};
+  fresh.buffer->write(data);
+  tensors_.insert_or_assign(std::string(name), std::move(fresh));
+  ++epoch_;
 }
 
 void TensorStore::retrieve(std::string_view name, float* out) const {
