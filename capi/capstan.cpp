@@ -143,10 +143,7 @@ int32_t capstan_abi_version() { return CAPSTAN_ABI_VERSION; }
 
 int32_t capstan_set_log_level(int32_t level) {
   return guarded("capstan_set_log_level", [&] {
-    if (level < CAPSTAN_LOG_OFF || level > CAPSTAN_LOG_DEBUG) {
-      fail(Status::kInvalidArgument, "{} is not a log level", level);
-    }
-    set_log_level(static_cast<LogLevel>(level));
+    set_log_level(checked_choice<LogLevel>("log level", level, CAPSTAN_LOG_DEBUG));
   });
 }
 
@@ -156,7 +153,7 @@ int32_t capstan_set_log_sink(capstan_log_sink sink, void* user_data) {
 
 int32_t capstan_disassemble(const uint8_t* tape, int32_t length, char** text) {
   return guarded("capstan_disassemble", [&] {
-    expect_pointer(static_cast<const void*>(text), "text");
+    expect_pointer(text, "text");
     std::string joined;
     for (const std::string& line : disassemble(decode(checked_tape(tape, length)).listing)) {
       (joined += line) += '\n';

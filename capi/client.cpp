@@ -30,6 +30,29 @@ bool Client::free(int64_t handle) noexcept {
   return objects_.erase(handle) != 0;
 }
 
+TypedTensor& Client::tensor(int64_t handle) {
+  if (TypedTensor* const found = find<TypedTensor>(handle)) return *found;
+  if (find<Value>(handle) == nullptr) refuse_handle(handle, "a tensor");
+  fail(Status::kInvalidHandle,
+       "invalid handle {}: it is a value of a tape, which has no memory; keep it "
+       "(capstan_tape_keep) and run the tape to get a tensor",
+       handle);
+}
+
+Tape& Client::tape(int64_t handle) {
+  if (handle == 0)
+    fail(Status::kInvalidHandle,
+         "invalid handle 0: this call needs a tape, and cannot run at once");
+  return get<Tape>(handle, "a tape");
+}
+
+SparseStructure::Filled Client::resident_sparse(int64_t handle) {
+  const HeldSparse& matrix = sparse(handle);
+  if (matrix.recorded == 0) return {matrix.structure, matrix.values};
+  fail(Status::kInvalidHandle,
+       "invalid handle {}: its values are a tape's, so only that tape can use it", handle);
+}
+
 const Type& Client::type(int64_t handle) {
   const Value* const value = find<Value>(handle);
   return value != nullptr ? value->type() : tensor(handle).type;

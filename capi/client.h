@@ -45,6 +45,10 @@ struct HeldSparse {
   int64_t recorded = 0;  // a handle to that value, which goes when the tape does
 };
 
+inline HeldSparse held(SparseStructure::Filled matrix) {
+  return {std::move(matrix.structure), std::move(matrix.values)};
+}
+
 // An executor, with the objects that its caller has handles to.
 class Client {
  public:
@@ -68,8 +72,8 @@ class Client {
   size_t seat = kNoSeat;
 
   // These throw Error unless the handle is one of this executor's, and of that kind.
-  TypedTensor& tensor(int64_t handle) { return get<TypedTensor>(handle, "a tensor"); }
-  Tape& tape(int64_t handle) { return get<Tape>(handle, "a tape"); }
+  TypedTensor& tensor(int64_t handle);
+  Tape& tape(int64_t handle);
   std::shared_ptr<Layer>& layer(int64_t handle) {
     return get<std::shared_ptr<Layer>>(handle, "a layer");
   }
@@ -77,6 +81,8 @@ class Client {
     return get<std::shared_ptr<Optimizer>>(handle, "an optimiser");
   }
   HeldSparse& sparse(int64_t handle) { return get<HeldSparse>(handle, "a sparse matrix"); }
+  // Only one whose values are a tensor.
+  SparseStructure::Filled resident_sparse(int64_t handle);
   Archive& archive(int64_t handle) { return get<Archive>(handle, "an archive"); }
   Fit& fit(int64_t handle) { return *get<std::unique_ptr<Fit>>(handle, "a fit"); }
   UserModule& module(int64_t handle) {

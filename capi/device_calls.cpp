@@ -9,7 +9,6 @@
 
 #include "backend/backend.h"
 #include "backend/budget.h"
-#include "base/error.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "boundary.h"
@@ -53,7 +52,7 @@ int32_t capstan_load_backend(const char* backend) {
 
 int32_t capstan_describe_backends(char** json) {
   return guarded("capstan_describe_backends", [&] {
-    expect_pointer(static_cast<const void*>(json), "json");
+    expect_pointer(json, "json");
     Json::Array list{Json::Object{{"name", "cpu"}, {"loaded", true}}};
     const std::vector<device::Plugin*> loaded = device::loaded_plugins();
     for (const device::Plugin* plugin : loaded)
@@ -69,7 +68,7 @@ int32_t capstan_describe_backends(char** json) {
 
 int32_t capstan_describe_devices(const char* backend, char** json) {
   return guarded("capstan_describe_devices", [&] {
-    expect_pointer(static_cast<const void*>(json), "json");
+    expect_pointer(json, "json");
     Json::Array list;
     for (const capstan_backend_device& device : start_backend(backend)) {
       list.emplace_back(Json::Object{{"name", std::string(device.name)},
@@ -123,16 +122,15 @@ int32_t capstan_bytes_in_use(int64_t executor, int64_t* bytes) {
 
 int32_t capstan_tensor_device_pointer(int64_t executor, int64_t tensor, void** pointer) {
   return on_executor("capstan_tensor_device_pointer", executor, [&](Client& client) {
-    expect_pointer(static_cast<const void*>(pointer), "pointer");
+    expect_pointer(pointer, "pointer");
     *pointer = client.tensor(tensor).buffer->expose_on_device();
   });
 }
 
 int32_t capstan_native_handle(int64_t executor, int32_t kind, void** handle) {
   return on_executor("capstan_native_handle", executor, [&](Client& client) {
-    expect_pointer(static_cast<const void*>(handle), "handle");
-    if (kind < CAPSTAN_NATIVE_CUDA_STREAM || kind > CAPSTAN_NATIVE_CUSPARSE)
-      fail(Status::kInvalidArgument, "{} is not a kind of native handle", kind);
+    expect_pointer(handle, "handle");
+    checked_choice("kind of native handle", kind, CAPSTAN_NATIVE_CUSPARSE);
     *handle = client.executor().backend().native_handle(kind);
   });
 }

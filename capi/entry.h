@@ -18,7 +18,8 @@
 
 namespace capstan {
 
-inline void expect_pointer(const void* pointer, const char* parameter) {
+template <class T>
+void expect_pointer(const T* pointer, const char* parameter) {
   if (pointer == nullptr) fail(Status::kInvalidArgument, "{} is null", parameter);
 }
 
@@ -28,7 +29,8 @@ inline void expect_count(int32_t count, int32_t limit, const char* what) {
     fail(Status::kLimitExceeded, "{} {} is over the limit of {}", what, count, limit);
 }
 
-// A later version may append fields, so a larger size is accepted.
+// A later version may append fields, so a larger size is accepted. No struct has grown yet. One
+// that does must also accept each earlier size, and touch nothing beyond it: see docs/abi.md.
 template <class Struct>
 void expect_struct(const Struct* given, const char* name) {
   expect_pointer(given, name);
@@ -36,6 +38,13 @@ void expect_struct(const Struct* given, const char* name) {
     fail(Status::kInvalidArgument, "{}->size is {} but must be {}", name, given->size,
          sizeof(Struct));
   }
+}
+
+// One of the constants from 0 to `last`.
+template <class Choice = int32_t>
+Choice checked_choice(std::string_view what, int32_t number, int32_t last) {
+  if (number < 0 || number > last) fail(Status::kInvalidArgument, "{} is not a {}", number, what);
+  return static_cast<Choice>(number);
 }
 
 inline std::string_view checked_name(const char* name) {
@@ -56,7 +65,7 @@ std::span<T> checked_array(T* items, int32_t count, const char* parameter) {
     fail(Status::kLimitExceeded, "{} {} are over the limit of {}", count, parameter,
          kMaxListLength);
   }
-  if (count > 0) expect_pointer(static_cast<const void*>(items), parameter);
+  if (count > 0) expect_pointer(items, parameter);
   return {items, static_cast<size_t>(count)};
 }
 
@@ -117,7 +126,7 @@ int32_t create(const char* function, int64_t handle, int64_t* out, Make make) {
 template <class Describe>
 int32_t describe(const char* function, int64_t handle, char** out, Describe description) {
   return on_executor(function, handle, [&](Client& client) {
-    expect_pointer(static_cast<const void*>(out), "text");
+    expect_pointer(out, "text");
     *out = export_string(description(client));
   });
 }

@@ -29,12 +29,18 @@ int thread_count() {
   return threads;
 }
 
+bool flag(const char* variable, bool otherwise) {
+  const std::string value = environment_variable(variable);
+  if (value.empty()) return otherwise;
+  if (value != "0" && value != "1")
+    fail(Status::kInvalidArgument, "{} is {} but must be 0 or 1", variable, quote(value));
+  return value == "1";
+}
+
 Passes enabled_passes() {
-  try {
-    return Passes::without(environment_variable("CAPSTAN_DISABLE_PASSES"));
-  } catch (const Error& error) {
-    fail(error.status(), "CAPSTAN_DISABLE_PASSES: {}", error.what());
-  }
+  static constexpr const char* kVariable = "CAPSTAN_DISABLE_PASSES";
+  return in_context([] { return kVariable; },
+                    [] { return Passes::without(environment_variable(kVariable)); });
 }
 
 std::string backend_name() {
@@ -72,13 +78,13 @@ std::filesystem::path cache_folder() {
 
 Settings settings_from_environment() {
   const ExecutorOptions executor{.passes = enabled_passes(),
-                                 .poison = environment_variable("CAPSTAN_POISON") == "1"};
+                                 .poison = flag("CAPSTAN_POISON", false)};
   return {backend_name(),
           executor,
           {thread_count(), environment_variable("CAPSTAN_CPU_TARGET"), executor.passes.fuse,
            executor.poison},
           {.group_size = group_size(),
-           .falls_back = environment_variable("CAPSTAN_FALLBACK") != "0",
+           .falls_back = flag("CAPSTAN_FALLBACK", true),
            .cache_folder = cache_folder(),
            .is_cache_chosen = !environment_variable("CAPSTAN_CACHE_DIR").empty()},
           environment_variable("CAPSTAN_PROVIDERS")};

@@ -105,7 +105,7 @@ int32_t capstan_set_seed(int64_t executor, int64_t seed) {
 
 int32_t capstan_describe_ops(char** json) {
   return guarded("capstan_describe_ops", [&] {
-    expect_pointer(static_cast<const void*>(json), "json");
+    expect_pointer(json, "json");
     Json::Array table;
     for (const ArrayOp& op : all_array_ops()) {
       table.emplace_back(Json::Object{{"code", op.code},

@@ -2,14 +2,17 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <filesystem>
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "backend/backend.h"
 #include "backend/budget.h"
 #include "backend/providers.h"
 #include "base/error.h"
+#include "base/files.h"
 #include "base/log.h"
 #include "base/process.h"
 #include "base/sizes.h"
@@ -47,9 +50,23 @@ std::unique_ptr<Backend> make_auto_backend(Settings& settings) {
   return cpu::make_backend(settings.backend);
 }
 
+// If there is none by that name, the error lists the choices.
+device::Plugin& plugin_named(std::string_view name) {
+  try {
+    return device::load_plugin(name);
+  } catch (const Error& error) {
+    if (to_path(name).is_absolute()) throw;
+    std::string choices = "auto, cpu";
+    for (const std::string& installed : device::installed_plugins()) {
+      if (installed == name) throw;
+      if (installed != Providers::kLapack) choices += ", " + installed;
+    }
+    fail(error.status(), "{}; choose from {}", error.what(), choices);
+  }
+}
+
 std::unique_ptr<Backend> make_named_backend(std::string_view name, Settings& settings) {
-  if (name != "cpu" && name != "auto")
-    return make_device_backend(device::load_plugin(name), settings);
+  if (name != "cpu" && name != "auto") return make_device_backend(plugin_named(name), settings);
   if (settings.device.device != 0 || settings.device.queue != nullptr)
     fail(Status::kInvalidArgument, "the {} back end takes neither a device nor a queue", name);
   return name == "cpu" ? cpu::make_backend(settings.backend) : make_auto_backend(settings);

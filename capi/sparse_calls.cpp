@@ -1,10 +1,7 @@
-// The entry points for sparse matrices, their solvers and Matrix Market files.
+// The entry points for sparse matrices and their solvers.
 #include <array>
-#include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <span>
-#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -12,7 +9,6 @@
 #include "array/value.h"
 #include "backend/backend.h"
 #include "base/dtype.h"
-#include "base/error.h"
 #include "capstan_sparse.h"
 #include "capstan_tensor.h"
 #include "client.h"
@@ -22,8 +18,6 @@
 #include "graph/solver.h"
 #include "graph/sparse.h"
 #include "graph/sparse_structure.h"
-#include "io/file.h"
-#include "io/matrix_market.h"
 
 namespace capstan {
 namespace {
@@ -33,35 +27,10 @@ static_assert(static_cast<int>(SparseLayout::kCsr) == CAPSTAN_SPARSE_CSR &&
               static_cast<int>(SparseLayout::kTriplets) == CAPSTAN_SPARSE_TRIPLETS &&
               static_cast<int>(Solver::kCg) == CAPSTAN_SOLVER_CG &&
               static_cast<int>(Solver::kBiCgStab) == CAPSTAN_SOLVER_BICGSTAB &&
-              static_cast<int>(Solver::kGmres) == CAPSTAN_SOLVER_GMRES &&
-              static_cast<int>(MarketField::kReal) + 1 == CAPSTAN_FIELD_REAL &&
-              static_cast<int>(MarketField::kInteger) + 1 == CAPSTAN_FIELD_INTEGER &&
-              static_cast<int>(MarketField::kComplex) + 1 == CAPSTAN_FIELD_COMPLEX &&
-              static_cast<int>(MarketField::kPattern) + 1 == CAPSTAN_FIELD_PATTERN &&
-              static_cast<int>(MarketSymmetry::kGeneral) == CAPSTAN_SYMMETRY_GENERAL &&
-              static_cast<int>(MarketSymmetry::kSymmetric) == CAPSTAN_SYMMETRY_SYMMETRIC &&
-              static_cast<int>(MarketSymmetry::kSkewSymmetric) == CAPSTAN_SYMMETRY_SKEW_SYMMETRIC &&
-              static_cast<int>(MarketSymmetry::kHermitian) == CAPSTAN_SYMMETRY_HERMITIAN);
-
-template <class Choice = int32_t>
-Choice checked_choice(std::string_view what, int32_t number, int32_t last) {
-  if (number < 0 || number > last) fail(Status::kInvalidArgument, "{} is not a {}", number, what);
-  return static_cast<Choice>(number);
-}
+              static_cast<int>(Solver::kGmres) == CAPSTAN_SOLVER_GMRES);
 
 SparseLayout checked_layout(int32_t layout) {
   return checked_choice<SparseLayout>("sparse layout", layout, CAPSTAN_SPARSE_TRIPLETS);
-}
-
-HeldSparse held(SparseMatrix matrix) {
-  return {std::move(matrix.structure), std::move(matrix.values)};
-}
-
-SparseMatrix resident(Client& client, int64_t handle) {
-  const HeldSparse& matrix = client.sparse(handle);
-  if (matrix.recorded == 0) return {matrix.structure, matrix.values};
-  fail(Status::kInvalidHandle,
-       "invalid handle {}: its values are a tape's, so only that tape can use it", handle);
 }
 
 // Runs record(recording, structure, values) on a tape, and gives a handle to the value it returns.
@@ -87,36 +56,6 @@ SolverSettings checked_settings(const capstan_solve_options& options) {
           .rtol = options.rtol,
           .atol = options.atol,
           .allows_unconverged = options.allow_unconverged != 0};
-}
-
-MarketContents read_file(Client& client, const char* path) {
-  return read_matrix_market(bytes_in_file(path), client.threads());
-}
-
-Type dense_type(const MarketMatrix& read) { return {read.dtype, {read.rows, read.columns}}; }
-
-SparseMatrix as_sparse(Session& session, const MarketMatrix& read) {
-  if (read.banner.format == MarketFormat::kArray)
-    return sparse_from_dense(session, dense_type(read), read.values);
-  const auto count = static_cast<size_t>(read.count);
-  return SparseStructure::assemble(session, read.rows, read.columns,
-                                   {{read.row_indices, count}, {read.column_indices, count}},
-                                   read.dtype, read.values);
-}
-
-// All but the shape and the indices.
-MarketMatrix to_write(MarketFormat format, const TypedTensor& values, int32_t field,
-                      int32_t symmetry) {
-  const bool is_complex = kind_of(values.type.dtype) == Kind::kComplex;
-  const MarketField natural = is_complex ? MarketField::kComplex : MarketField::kReal;
-  checked_choice("Matrix Market field", field, CAPSTAN_FIELD_PATTERN);
-  return {
-      .banner = {format,
-                 field == CAPSTAN_FIELD_AUTO ? natural : static_cast<MarketField>(field - 1),
-                 checked_choice<MarketSymmetry>("symmetry", symmetry, CAPSTAN_SYMMETRY_HERMITIAN)},
-      .count = values.type.elements(),
-      .dtype = values.type.dtype,
-      .values = values.buffer->host_contents()};
 }
 
 }  // namespace
@@ -170,14 +109,14 @@ int32_t capstan_sparse_values(int64_t executor, int64_t matrix, int64_t* values)
     const HeldSparse& source = client.sparse(matrix);
     expect_pointer(values, "values");
     const int64_t shared = client.share_value(source.recorded);
-    *values = shared != 0 ? shared : client.add(resident(client, matrix).values);
+    *values = shared != 0 ? shared : client.add(client.resident_sparse(matrix).values);
   });
 }
 
 int32_t capstan_sparse_arrays(int64_t executor, int64_t matrix, int32_t layout, int64_t* values,
                               int64_t* first_indices, int64_t* second_indices) {
   return on_executor("capstan_sparse_arrays", executor, [&](Client& client) {
-    const SparseMatrix source = values != nullptr ? resident(client, matrix)
+    const SparseMatrix source = values != nullptr ? client.resident_sparse(matrix)
                                                   : SparseMatrix{client.sparse(matrix).structure};
     const SparseLayout wanted = checked_layout(layout);
     const std::array outputs{values, first_indices, second_indices};
@@ -202,10 +141,10 @@ int32_t capstan_sparse_multiply(int64_t executor, int64_t tape, int64_t matrix, 
     const auto record = [&](Recording& recording, SparseStructure& structure, const Value& values) {
       return multiply(recording, structure, values, client.operand(recording, x), true);
     };
-    *result =
-        tape != CAPSTAN_NOW
-            ? record_on(client, tape, matrix, record)
-            : client.add(multiply(client.session(), resident(client, matrix), client.tensor(x)));
+    *result = tape != CAPSTAN_NOW
+                  ? record_on(client, tape, matrix, record)
+                  : client.add(multiply(client.session(), client.resident_sparse(matrix),
+                                        client.tensor(x)));
   });
 }
 
@@ -217,7 +156,7 @@ int32_t capstan_sparse_to_dense(int64_t executor, int64_t tape, int64_t matrix, 
     };
     *result = tape != CAPSTAN_NOW
                   ? record_on(client, tape, matrix, record)
-                  : client.add(to_dense(client.session(), resident(client, matrix)));
+                  : client.add(to_dense(client.session(), client.resident_sparse(matrix)));
   });
 }
 
@@ -227,7 +166,8 @@ int32_t capstan_sparse_transpose(int64_t executor, int64_t tape, int64_t matrix,
     const std::shared_ptr<SparseStructure> turned =
         client.sparse(matrix).structure->turned().structure;
     if (tape == CAPSTAN_NOW)
-      return {turned, transposed_values(client.session(), resident(client, matrix), conjugate)};
+      return {turned,
+              transposed_values(client.session(), client.resident_sparse(matrix), conjugate)};
     const auto record = [&](Recording& recording, SparseStructure& structure, const Value& values) {
       return transposed_values(recording, structure, values, conjugate);
     };
@@ -242,59 +182,12 @@ int32_t capstan_sparse_solve(int64_t executor, int64_t matrix, int64_t b,
     expect_struct(options, "options");
     if (report != nullptr) expect_struct(report, "report");
     expect_pointer(x, "x");
-    const Solution solution = solve(client.session(), resident(client, matrix), client.tensor(b),
-                                    options->guess != 0 ? &client.tensor(options->guess) : nullptr,
-                                    checked_settings(*options));
+    const Solution solution = solve(
+        client.session(), client.resident_sparse(matrix), client.tensor(b),
+        options->guess != 0 ? &client.tensor(options->guess) : nullptr, checked_settings(*options));
     *x = client.add(solution.x);
     if (report == nullptr) return;
     *report = {report->size, solution.converged ? 1 : 0, solution.iterations, solution.residual,
                solution.relative_residual};
-  });
-}
-
-int32_t capstan_sparse_read_matrix_market(int64_t executor, const char* path, int64_t* matrix) {
-  return create("capstan_sparse_read_matrix_market", executor, matrix, [&](Client& client) {
-    return at_path(
-        path, [&] { return held(as_sparse(client.session(), read_file(client, path).matrix)); });
-  });
-}
-
-int32_t capstan_tensor_read_matrix_market(int64_t executor, const char* path, int64_t* tensor) {
-  return create("capstan_tensor_read_matrix_market", executor, tensor, [&](Client& client) {
-    return at_path(path, [&] {
-      Session& session = client.session();
-      const MarketContents contents = read_file(client, path);
-      const MarketMatrix& read = contents.matrix;
-      check_may_be_dense(read);
-      return read.banner.format == MarketFormat::kArray
-                 ? session.tensor(dense_type(read), read.values)
-                 : to_dense(session, as_sparse(session, read));
-    });
-  });
-}
-
-int32_t capstan_sparse_write_matrix_market(int64_t executor, int64_t matrix, const char* path,
-                                           int32_t field, int32_t symmetry) {
-  return on_executor("capstan_sparse_write_matrix_market", executor, [&](Client& client) {
-    const auto [structure, values] = resident(client, matrix);
-    MarketMatrix written = to_write(MarketFormat::kCoordinate, values, field, symmetry);
-    const Positions positions = structure->positions();
-    written.rows = structure->rows();
-    written.columns = structure->cols();
-    written.row_indices = positions.rows.data();
-    written.column_indices = positions.columns.data();
-    at_path(path, [&] { write_matrix_market(path, written); });
-  });
-}
-
-int32_t capstan_tensor_write_matrix_market(int64_t executor, int64_t tensor, const char* path,
-                                           int32_t field, int32_t symmetry) {
-  return on_executor("capstan_tensor_write_matrix_market", executor, [&](Client& client) {
-    const TypedTensor values = as_sparse_values(client.session(), client.tensor(tensor));
-    expect_rank("the tensor", values.type, 2);
-    MarketMatrix written = to_write(MarketFormat::kArray, values, field, symmetry);
-    written.rows = values.type.shape[0];
-    written.columns = values.type.shape[1];
-    at_path(path, [&] { write_matrix_market(path, written); });
   });
 }

@@ -121,7 +121,7 @@ int32_t capstan_tensor_hold_memory(int64_t executor, int64_t tensor, void** data
                                    int64_t* hold) {
   return on_executor("capstan_tensor_hold_memory", executor, [&](Client& client) {
     const TypedTensor& held = client.tensor(tensor);
-    expect_pointer(static_cast<const void*>(data), "data");
+    expect_pointer(data, "data");
     expect_pointer(bytes, "bytes");
     expect_pointer(hold, "hold");
     const std::shared_ptr<void> memory = held.buffer->expose_on_host(held.buffer);

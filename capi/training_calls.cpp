@@ -104,8 +104,9 @@ int32_t capstan_fit(int64_t executor, int64_t optimizer, int64_t inputs, int64_t
   const int32_t status = create("capstan_fit", executor, &fit, [&](Client& client) {
     expect_struct(options, "options");
     if (options->monitor != 0) use_monitor(options->monitor, [](Monitor&) {});
-    const FitSettings settings{&array_op(options->loss), options->batch_size, options->epochs,
-                               options->shuffle != 0};
+    const ArrayOp* const loss =
+        in_context([] { return "options->loss"; }, [&] { return &array_op(options->loss); });
+    const FitSettings settings{loss, options->batch_size, options->epochs, options->shuffle != 0};
     return std::make_unique<Fit>(client.session(), client.optimizer(optimizer),
                                  client.tensor(inputs), client.tensor(targets), settings);
   });

@@ -123,7 +123,8 @@ GpuSearch find_gpu(const DeviceCheck& check) {
   const std::vector<Plugin*> loaded = loaded_plugins();
   std::vector<Standard> candidates;
   for (const Plugin* plugin : loaded) {
-    if (std::ranges::count(kStandard, plugin->name(), &Standard::name) == 0)
+    if (plugin->has_devices() &&
+        std::ranges::count(kStandard, plugin->name(), &Standard::name) == 0)
       candidates.push_back({plugin->name()});
   }
   candidates.insert(candidates.end(), kStandard.begin(), kStandard.end());

@@ -140,9 +140,9 @@ def test_handles_of_the_wrong_kind(function, name, executor):
 
 def test_a_value_cannot_be_used_at_once(executor):
     scene = Scene(executor)
-    with refused(("INVALID_HANDLE", "INVALID_ARGUMENT")):
+    with refused("INVALID_HANDLE", "a value of a tape", "capstan_tape_keep"):
         executor.apply("negative", scene.value)
-    with refused(("INVALID_HANDLE", "INVALID_ARGUMENT")):
+    with refused("INVALID_HANDLE", "a value of a tape"):
         executor.assign(scene.tensor, scene.value)
 
 
@@ -150,7 +150,7 @@ def test_zero_is_never_a_handle_but_can_be_freed(executor):
     Handle(executor, 0).free()
     with refused("INVALID_HANDLE"):
         Tensor(executor, 0).numpy()
-    with refused("INVALID_HANDLE"):
+    with refused("INVALID_HANDLE", "needs a tape"):
         executor.call("capstan_tape_run", 0)
 
 

@@ -9,7 +9,7 @@ import pytest
 
 from capstan_ctypes import load
 from checks import assert_near, refused
-from device_api import Device, find_gpu, in_new_process, placement, product
+from device_api import Device, backends, find_gpu, in_new_process, placement, product
 from tape import encode
 
 SIGNS = ["nvidiactl", "dri/renderD*", "kfd", "dxg", "kgsl-3d0", "mali0", "pvrsrvkm", "galcore"]
@@ -66,6 +66,13 @@ def test_it_never_takes_a_cpu_type_device(opencl):
     assert not usable
     assert report.endswith("is not a GPU")
     assert Device("auto").describe().startswith("backend=cpu")
+
+
+def test_a_provider_of_linear_algebra_is_no_candidate():
+    if "lapack" not in backends():
+        pytest.skip("the lapack plug-in was not built")
+    load().call("capstan_load_backend", "lapack")
+    assert "lapack" not in find_gpu()[1]
 
 
 def test_a_gpu_is_checked_once_until_a_shut_down(gpu):

@@ -52,7 +52,15 @@ def test_only_a_plug_in_takes_a_device_or_a_queue(name, field):
         Device(name, **{field: 1})
 
 
-@pytest.mark.parametrize("variable", ["CAPSTAN_GROUP_SIZE", "CAPSTAN_CACHE_DIR"])
+@pytest.mark.parametrize(("name", "status"), [("gpu", "UNAVAILABLE"), ("CPU", "INVALID_ARGUMENT")])
+def test_an_unknown_back_end_lists_the_choices(name, status):
+    with refused(status, "choose from auto, cpu"):
+        Device(name)
+
+
+@pytest.mark.parametrize(
+    "variable", ["CAPSTAN_GROUP_SIZE", "CAPSTAN_CACHE_DIR", "CAPSTAN_FALLBACK", "CAPSTAN_POISON"]
+)
 def test_bad_settings_are_refused(variable):
     with refused("INVALID_ARGUMENT", variable, '"7"'):
         Executor(**{variable: "7"})
@@ -153,6 +161,18 @@ def test_executors_share_the_callers_queue(opencl):
     read_buffer.argtypes = [ctypes.c_size_t] * 9
     assert read_buffer(queue, second.pointer(y), True, 0, 8, out.ctypes.data, 0, 0, 0) == 0
     assert out.tolist() == [-1, -2]
+
+
+def test_a_load_onto_a_full_device_changes_nothing(mock):
+    e = Device("mock")
+    e.load(x=[7])
+    mock.fails_allocation = True
+    for name in ("x", "new"):
+        with refused("OUT_OF_MEMORY", "the device is full"):
+            e.load(**{name: [1, 2]})
+    assert e.named("x").numpy().tolist() == [7]
+    with refused("UNKNOWN_TENSOR"):
+        e.named("new")
 
 
 def test_shutting_down_frees_every_executor_but_no_hold(host_mock):

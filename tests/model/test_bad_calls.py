@@ -254,6 +254,14 @@ def test_a_parameter_must_be_a_real_tensor(e):
         model.add_parameter("w", e.tape().apply("relu", np.float32([1])))
 
 
+def test_a_fit_without_a_loss_names_the_field(e, random):
+    options = FitOptions()
+    options.loss = 0
+    x, y = map(e.tensor, regression(random))
+    with refused("INVALID_ARGUMENT", "options->loss"):
+        e.call("capstan_fit", Optimizer.sgd(mlp(e)), x, y, options)
+
+
 def test_a_loss_must_be_one_number_from_that_tape(e, random):
     model, tape, (x, y) = mlp(e), e.tape(), regression(random)
     before, optimizer, prediction = model.arrays(), Optimizer.sgd(model), model(x, tape=tape)
