@@ -43,13 +43,14 @@ import suite_passes
 import suite_race
 import suite_sparse
 import suite_steady
+from capstan_ctypes import ROOT
 from executor import BenchError, Executor
 from machine import cpu_name
 from measure import Settings
 from peers import PEERS
 from workloads import BATCHED, LAYERS, MODELS, OTHER, RACE, SHAPE_SYNTAX, TRACES
 
-DEFAULT_LIBRARY = Path(__file__).resolve().parents[2] / "build" / "lib" / "libcapstan.so"
+DEFAULT_LIBRARY = ROOT / "build" / "lib" / "libcapstan.so"
 DEVICES = ("cpu", "cuda", "opencl")
 # They time calls without waiting for the results.
 CPU_SUITES = ("ops", "gemm", "linalg", "sparse", "finetune", "languages")

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from capstan_ctypes import ROOT
 from executor import BenchError
 from isolate import call_isolated, usable_cores
 from measure import Settings
@@ -18,7 +19,7 @@ from timing import ADAM, Step, Timing, time_training
 from workloads import model_named
 
 PEERS = ("torch", "compile", "jax")
-DEFAULT_ENVIRONMENT = Path(__file__).resolve().parents[2] / ".cache" / "peers"
+DEFAULT_ENVIRONMENT = ROOT / ".cache" / "peers"
 TRANSFORMERS = "transformers==5.27.1"
 GPU_VARIABLES = {
     "JAX_PLATFORMS": "cuda",

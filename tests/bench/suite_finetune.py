@@ -14,9 +14,9 @@ import numpy as np
 
 from executor import BenchError
 from isolate import call_isolated
-from measure import Settings, memory_status, reset_peak_memory
+from measure import QUIET_NUMPY, Settings, memory_status, reset_peak_memory
+from package import package_environment, venv_python
 from peers import peers_python, with_transformers
-from suite_inference import PYTHON, package_environment
 from table import Table
 from timing import losses_agree, sample
 
@@ -171,7 +171,8 @@ def searches(settings: Settings, names: list[str], ours_is: dict[str, Any]) -> N
 
 
 def finetune(settings: Settings, names: list[str]) -> None:
-    ours_is = {"python": str(PYTHON), "environment": package_environment(settings)}
+    environment = package_environment(settings) | QUIET_NUMPY
+    ours_is = {"python": venv_python("pretrained"), "environment": environment}
     for suite in (models, searches):
         if own := [n for n in names if (parse(n)[0] == "search") == (suite is searches)]:
             suite(settings, own, ours_is)

@@ -13,11 +13,10 @@ from numpy.typing import NDArray
 from executor import BenchError
 from isolate import call_isolated, usable_cores
 from measure import QUIET_NUMPY, Settings
+from package import package_environment, venv_python
 from table import Table, microseconds
 from timing import sample
 
-ROOT = Path(__file__).resolve().parents[2]
-PYTHON = ROOT / ".cache" / "pretrained" / "bin" / "python"  # ./dev makes it
 # resnet18:BATCH or minilm:BATCHxTOKENS
 WORKLOADS = [
     "resnet18:1",
@@ -110,22 +109,14 @@ def time_here(is_ours: bool, name: str, seconds: float) -> tuple[float, float, l
     )
 
 
-def package_environment(settings: Settings) -> dict[str, str]:
-    package = ROOT / "bindings" / "python"
-    return QUIET_NUMPY | {
-        "PYTHONPATH": f"{package}:{package / 'examples' / 'sentences'}",
-        "CAPSTAN_LIBRARY": settings.library,
-    }
-
-
 def inference(settings: Settings, names: list[str]) -> None:
     columns = ["Capstan", "first call", "ONNX Runtime", "speed-up"]
     table = Table("Microseconds a call in float32, on all cores", names, columns)
-    environment = package_environment(settings)
+    python, environment = venv_python("pretrained"), package_environment(settings) | QUIET_NUMPY
     for name in names:
         (ours, first, results), (theirs, _, expected) = (
             call_isolated(
-                time_here, side, name, settings.seconds, python=str(PYTHON), environment=environment
+                time_here, side, name, settings.seconds, python=python, environment=environment
             )
             for side in (True, False)
         )

@@ -21,8 +21,8 @@ from isolate import pinned, usable_cores
 from language_workloads import CASES, SIZES, write_operands
 from measure import Settings
 from peers import with_package
-from suite_ops import ROUNDS, Result
 from table import Table, microseconds
+from timing import ROUNDS, Result
 
 HERE = Path(__file__).resolve().parent / "languages"
 PROGRAMS = {

@@ -6,7 +6,6 @@ import math
 import re
 import statistics
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,13 +14,13 @@ from numpy.typing import NDArray
 from executor import BenchError
 from isolate import call_isolated
 from measure import Settings
+from package import package_environment, venv_python
 from peers import peers_python
 from table import Table, microseconds
 from timing import sample
 
-ROOT = Path(__file__).resolve().parents[2]
-# ./dev makes it. Its NumPy and SciPy bring a newer OpenBLAS than the system's, which Capstan uses.
-PYTHON = ROOT / ".cache" / "tests" / "bin" / "python"
+# Its NumPy and SciPy bring a newer OpenBLAS than the system's, which Capstan uses.
+PYTHON = venv_python("tests")
 
 # op:dtype:shape. A shape of three extents is a batch.
 LARGE = [
@@ -94,16 +93,16 @@ def time_here(module_name: str, name: str, seconds: float) -> tuple[float, float
 
 
 def linalg(settings: Settings, names: list[str]) -> None:
-    peers = {"numpy": str(PYTHON), "torch": peers_python()} if settings.peers else {}
+    peers = {"numpy": PYTHON, "torch": peers_python()} if settings.peers else {}
     columns = ["Capstan", *(["NumPy", "PyTorch", "speed-up"] if peers else [])]
     table = Table("Microseconds a call, on all cores", names, columns)
-    package = {"PYTHONPATH": str(ROOT / "bindings" / "python"), "CAPSTAN_LIBRARY": settings.library}
+    package = package_environment(settings)
     for name in names:
         (ours, checksum), *theirs = (
             call_isolated(
                 time_here, side, name, settings.seconds, python=python, environment=package
             )
-            for side, python in ({"capstan": str(PYTHON)} | peers).items()
+            for side, python in ({"capstan": PYTHON} | peers).items()
         )
         if any(not math.isclose(checksum, other, rel_tol=1e-2) for _, other in theirs):
             raise BenchError(f"{name}: Capstan's checksum is {checksum}, but peers give {theirs}")

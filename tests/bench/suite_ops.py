@@ -7,11 +7,8 @@ import importlib
 import itertools
 import math
 import statistics
-import time
-from collections.abc import Callable, Sequence
-from typing import Any, TypedDict
-
-import numpy as np
+from collections.abc import Sequence
+from typing import Any
 
 from capstan_ctypes import Executor, flatten_attributes, load
 from executor import BenchError
@@ -20,38 +17,12 @@ from measure import QUIET_NUMPY, Settings
 from op_workloads import COUNTS, RANDOM_FAMILIES, SIZES, WORKLOADS, OpWorkload
 from peers import peers_python
 from table import Table, microseconds
-from timing import sample
+from timing import ROUNDS, Result, checksum, time_call
 
 SHARE = 0.2  # of --seconds for each measurement, since there are over a thousand
-ROUNDS = 3
-BATCH_SECONDS = 1e-4  # short calls are timed in batches, so that reading the clock does not count
-
-
-class Result(TypedDict):
-    seconds: float
-    checksum: float
 
 
 Results = dict[str, dict[str, Result]]  # by workload, then by size
-
-
-def checksum(y: Any) -> float:
-    """Depends on where the elements are, and not only on their values."""
-    magnitudes = np.abs(np.asarray(y).ravel()).astype(np.float64)
-    return float((magnitudes * (1 + np.arange(magnitudes.size) % 7)).sum())
-
-
-def time_call(call: Callable[[], object], seconds: float) -> float:
-    call()
-    start = time.perf_counter()
-    call()
-    count = max(1, int(BATCH_SECONDS / (time.perf_counter() - start)))
-
-    def batch() -> None:
-        for _ in range(count):
-            call()
-
-    return statistics.median(sample(batch, seconds)) / count
 
 
 def time_capstan(executor: Executor, workload: OpWorkload, size: str, seconds: float) -> Result:

@@ -12,14 +12,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from capstan_ctypes import ROOT
 from executor import BenchError
 from isolate import call_isolated, usable_cores
 from measure import QUIET_NUMPY, Settings
+from package import package_environment
 from peers import peers_python
 from sparse_workloads import MATRICES, Csr, normal, write_file
-from suite_ops import ROUNDS, Result, checksum, time_call
 from table import Table, microseconds
+from timing import ROUNDS, Result, checksum, time_call
 
 # A family, a matrix or a file, and for spmm the columns of the dense operand.
 WORKLOADS = [
@@ -82,10 +82,9 @@ def time_here(side: str, name: str, path: str, seconds: float) -> Result:
 def time_sides(settings: Settings, name: str, path: str) -> dict[str, Result]:
     """Each side's best turn, and a peer's better of one core and all."""
     python = peers_python() if settings.peers else sys.executable
-    package = {"PYTHONPATH": str(ROOT / "bindings" / "python"), "CAPSTAN_LIBRARY": settings.library}
     peers = ["scipy"] if name.startswith("read/") else ["scipy", "torch"]
     every = usable_cores()
-    turn = [("capstan", every, package | QUIET_NUMPY)]
+    turn = [("capstan", every, package_environment(settings) | QUIET_NUMPY)]
     turn += [(p, cores, {}) for p in peers for cores in (every[:1], every) if settings.peers]
     arguments = (name, path, settings.seconds / ROUNDS)
     results: dict[str, Result] = {}

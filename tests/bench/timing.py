@@ -4,15 +4,24 @@ import itertools
 import statistics
 import time
 from collections.abc import Callable
-from typing import TypedDict
+from typing import Any, TypedDict
+
+import numpy as np
 
 from models import BATCHES
 
 ADAM = (1e-3, 0.9, 0.999, 1e-8)  # learning rate, beta 1, beta 2, epsilon
 CHECKED_STEPS = 4
 MIN_SAMPLES = 5
+ROUNDS = 3  # of turns between the sides, of which each keeps its best
+BATCH_SECONDS = 1e-4  # short calls are timed in batches, so that reading the clock does not count
 
 Step = Callable[[int, int], float]  # (step number from 1, batch index) -> loss
+
+
+class Result(TypedDict):
+    seconds: float
+    checksum: float
 
 
 class Timing(TypedDict):
@@ -32,6 +41,25 @@ def sample(action: Callable[[], object], seconds: float) -> list[float]:
         action()
         samples.append(time.perf_counter() - start)
     return samples
+
+
+def checksum(y: Any) -> float:
+    """Depends on where the elements are, and not only on their values."""
+    magnitudes = np.abs(np.asarray(y).ravel()).astype(np.float64)
+    return float((magnitudes * (1 + np.arange(magnitudes.size) % 7)).sum())
+
+
+def time_call(call: Callable[[], object], seconds: float) -> float:
+    call()
+    start = time.perf_counter()
+    call()
+    count = max(1, int(BATCH_SECONDS / (time.perf_counter() - start)))
+
+    def batch() -> None:
+        for _ in range(count):
+            call()
+
+    return statistics.median(sample(batch, seconds)) / count
 
 
 def on_fresh_batches(step: Step, first_number: int) -> Callable[[], float]:

@@ -1,8 +1,8 @@
 """Names the workloads: fixed shapes, any shape written as FAMILY:SIZES, and recorded traces."""
 
 from collections.abc import Callable
-from pathlib import Path
 
+from capstan_ctypes import ROOT
 from executor import BenchError
 from models import Cnn, Lstm, Mlp, Model, Transformer
 
@@ -53,7 +53,7 @@ OTHER = {
 
 MODELS = RACE | BATCHED | OTHER
 
-TRACE_FOLDER = Path(__file__).resolve().parents[3] / "shared" / "conformance" / "traces"
+TRACE_FOLDER = ROOT.parent / "shared" / "conformance" / "traces"
 TRACES = {path.stem: path for path in sorted(TRACE_FOLDER.glob("speed_*.json"))}
 
 
