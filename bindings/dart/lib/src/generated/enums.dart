@@ -28,7 +28,7 @@ enum DType {
   final int bytesPerElement;
 }
 
-/// How a call to the library ended.
+/// How a call into the library ended.
 enum Status {
   ok(0),
   /// a null pointer, a negative size, a bad setting.
@@ -76,7 +76,7 @@ enum Status {
   final int code;
 }
 
-/// How much the library writes to stderr.
+/// How much the library writes to standard error.
 enum LogLevel {
   off(0),
   /// every failed call; the default.
@@ -95,7 +95,7 @@ enum LogLevel {
   final int code;
 }
 
-/// What a device is.
+/// What sort of processor a device is.
 enum DeviceKind {
   cpu(0),
   gpu(1),
@@ -110,7 +110,7 @@ enum DeviceKind {
   final int code;
 }
 
-/// The language that a device's kernels are written in.
+/// The language of a device's kernels.
 enum KernelLanguage {
   none(0),
   openclC(1),
@@ -125,7 +125,7 @@ enum KernelLanguage {
   final int code;
 }
 
-/// What an executor can lend to other native code.
+/// The driver's objects that an executor owns.
 enum NativeHandle {
   cudaStream(0),
   openclQueue(1),
@@ -158,7 +158,7 @@ enum Solver {
   final int code;
 }
 
-/// What speeds a solver up.
+/// What speeds a sparse solver up.
 enum Preconditioner {
   none(0),
   /// divides by the diagonal.
