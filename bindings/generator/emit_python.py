@@ -211,9 +211,10 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from . import _constants as codes
+from ._apply import apply, apply_for_several, binary, unary
 from ._attributes import Pair, Reduction, dtype_number, extent, over_axes, pair, reduction_number
 from ._marshal import Ints, integers
-from ._tensor import Operand, Tensor, apply, binary, unary
+from ._tensor import Operand, Tensor
 
 if TYPE_CHECKING:
     from ._attributes import DTypeLike
@@ -310,11 +311,12 @@ def _op_in_general(op: Op, floats: list[Option]) -> tuple[list[str], str]:
 
     if op.results[0].list:
         arguments.append(f"count={RESULT_COUNTS[op.name]}")
-        return parameters, _bracketed("return apply(", arguments, ")", INDENT)
+        return parameters, _bracketed("return apply_for_several(", arguments, ")", INDENT)
     count = len(op.results)
-    arguments += [f"count={count}"] * (count > 1)
+    if count == 1:
+        return parameters, _bracketed("return apply(", arguments, ")", INDENT)
     results = ", ".join(f"results[{place}]" for place in range(count))
-    call = _bracketed("results = apply(", arguments, ")", INDENT)
+    call = _bracketed("results = apply_for_several(", [*arguments, f"count={count}"], ")", INDENT)
     return parameters, f"{call}{INDENT}return {results}\n"
 
 

@@ -1,7 +1,7 @@
 """Tensors, gradients and neural networks, with the names of the array API standard."""
 
 # ruff: noqa: F403
-from . import _native
+from . import _native, _tensor  # noqa: F401 (its import loads the modules that need one another)
 from . import linalg as linalg
 from . import nn as nn
 from . import ops as ops

@@ -3,25 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias, get_args
+from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 
 from . import _constants as c
 from . import _dtypes
+from ._apply import unary
 from ._dtype import DType
 from ._errors import error
-from ._marshal import Ints, integers
-
-if TYPE_CHECKING:
-    from ._tensor import Operand, Tensor
+from ._marshal import Ints, integers, meaning
+from ._tensor import Operand, Tensor
 
 DTypeLike: TypeAlias = DType | str | type | np.dtype[Any]
 Pair: TypeAlias = int | tuple[int, int]
 # In the order of their numbers.
 Reduction = Literal["none", "mean", "sum"]
+_REDUCTIONS = {name: number for number, name in enumerate(get_args(Reduction))}
 
-DTYPES_BY_NAME = {dtype.name: dtype for dtype in _dtypes.ALL}
+_BY_NAME = {dtype.name: dtype for dtype in _dtypes.ALL}
 
 
 def as_dtype(dtype: DTypeLike | None) -> DType:
@@ -30,10 +30,10 @@ def as_dtype(dtype: DTypeLike | None) -> DType:
         return _dtypes.float32
     if isinstance(dtype, DType):
         return dtype
-    name = dtype if isinstance(dtype, str) and dtype in DTYPES_BY_NAME else np.dtype(dtype).name
-    if name not in DTYPES_BY_NAME:
-        raise error(c.Status.DTYPE, f"Capstan has no {name}, only {', '.join(DTYPES_BY_NAME)}")
-    return DTYPES_BY_NAME[name]
+    name = dtype if isinstance(dtype, str) and dtype in _BY_NAME else np.dtype(dtype).name
+    if name not in _BY_NAME:
+        raise error(c.Status.DTYPE, f"Capstan has no {name}, only {', '.join(_BY_NAME)}")
+    return _BY_NAME[name]
 
 
 def dtype_number(dtype: DTypeLike | None) -> int:
@@ -41,10 +41,7 @@ def dtype_number(dtype: DTypeLike | None) -> int:
 
 
 def reduction_number(reduction: Reduction) -> int:
-    names = get_args(Reduction)
-    if reduction not in names:
-        raise error(c.Status.INVALID_ARGUMENT, f"reduction is one of {names}, not {reduction!r}")
-    return names.index(reduction)
+    return meaning("reduction", reduction, _REDUCTIONS)
 
 
 def opcode_of(op: Callable[..., object] | str) -> int:
@@ -71,7 +68,7 @@ def axis_within(axis: int, rank: int) -> int:
 
 
 def shape_of(x: Operand) -> tuple[int, ...]:
-    return x.shape if isinstance(x, _tensor.Tensor) else np.shape(x)
+    return x.shape if isinstance(x, Tensor) else np.shape(x)
 
 
 def extent(x: Operand, axis: int) -> int:
@@ -86,10 +83,6 @@ def over_axes(
     axes = () if axis is None else integers(axis)
     if axis is not None and not axes:
         if keepdims is None:
-            return _tensor.unary(c.OP_RESHAPE, x, shape_of(x))
-        x, axes, keepdims = _tensor.unary(c.OP_EXPAND_DIMS, x, (0,)), (0,), False
-    return _tensor.unary(opcode, x, axes if keepdims is None else (keepdims, *axes), floats)
-
-
-# Last, because it imports this module.
-from . import _tensor  # noqa: E402
+            return unary(c.OP_RESHAPE, x, shape_of(x))
+        x, axes, keepdims = unary(c.OP_EXPAND_DIMS, x, (0,)), (0,), False
+    return unary(opcode, x, axes if keepdims is None else (keepdims, *axes), floats)

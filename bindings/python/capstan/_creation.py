@@ -7,13 +7,13 @@ from typing import Any, Literal
 import numpy as np
 
 from . import _dlpack, _dtypes, _native, _numpy, ops
+from ._apply import executor_of, literal
 from ._attributes import DTypeLike, as_dtype
 from ._constants import Status
-from ._dtype import DType
 from ._errors import error
 from ._executor import Executor, chosen
-from ._marshal import Ints, int64_array, integers
-from ._tensor import Operand, Tensor, executor_of
+from ._marshal import Ints, int64_array, integers, meaning
+from ._tensor import Operand, Tensor
 
 __all__ = [
     "arange",
@@ -35,25 +35,6 @@ __all__ = [
 _DEFAULTS = {"f": _dtypes.float32, "c": _dtypes.complex64}
 
 
-def is_python_data(data: object) -> bool:
-    while isinstance(data, list | tuple) and data:
-        data = data[0]
-    return isinstance(data, list | tuple | range) or type(data) in (bool, int, float, complex)
-
-
-def python_array(data: object, dtype: DType | None = None) -> _numpy.Array:
-    # Given the dtype, NumPy refuses an integer that does not fit, where a cast would wrap it.
-    try:
-        array = np.asarray(data)
-        if dtype is not None and array.dtype.kind in "iuf" and dtype.kind in "iu":
-            array = np.asarray(data, dtype._stored)
-    except OverflowError as cause:
-        raise error(Status.OUT_OF_RANGE, str(cause)) from None
-    except ValueError as cause:
-        raise error(Status.INVALID_ARGUMENT, str(cause)) from None
-    return array
-
-
 def asarray(
     obj: Any,
     /,
@@ -69,7 +50,7 @@ def asarray(
     """
     wanted = None if dtype is None else as_dtype(dtype)
     if isinstance(obj, Tensor) and (device is None or device is obj._executor):
-        if wanted in (None, obj.dtype) and not copy:
+        if not copy and (wanted is None or wanted is obj.dtype):
             return obj
         if copy is not False:
             return ops.astype(obj, wanted or obj.dtype)
@@ -79,8 +60,12 @@ def asarray(
     if isinstance(obj, Tensor):
         moved = _numpy.from_stored(_numpy.read_stored(obj._with_memory()), obj.dtype, executor)
         return _numpy.converted(moved, wanted)
-    if is_python_data(obj):
-        array = python_array(obj, wanted)
+    if type(obj) is np.ndarray:
+        return _numpy.from_array(obj, wanted, executor)
+    if wanted is None and type(obj) in (bool, int, float):
+        return literal(obj, executor)
+    if _numpy.is_python_data(obj):
+        array = _numpy.python_array(obj, wanted)
         return _numpy.from_array(array, wanted or _DEFAULTS.get(array.dtype.kind), executor)
     if hasattr(obj, "__dlpack__") and not isinstance(obj, np.ndarray):
         return _numpy.converted(_dlpack.from_producer(obj, executor), wanted)
@@ -180,7 +165,7 @@ def arange(
     """start, start + step and so on, short of stop. int64 if all three are integers."""
     if stop is None:
         start, stop = 0, start
-    if not all(isinstance(number, int | np.integer) for number in (start, stop, step)):
+    if not all(isinstance(number, (int, np.integer)) for number in (start, stop, step)):
         return ops.arange(start, stop, step, dtype=dtype, device=device)
     dtype = _dtypes.int64 if dtype is None else dtype
     if step == 0 or max(abs(start), abs(stop), abs(step)) < 2**52:
@@ -220,11 +205,10 @@ def eye(
 
 def meshgrid(*arrays: Operand, indexing: Literal["xy", "ij"] = "xy") -> list[Tensor]:
     """Each vector repeated over the grid of them all. With "xy", the first two axes swap."""
-    if indexing not in ("xy", "ij"):
-        raise error(Status.INVALID_ARGUMENT, f'indexing is "xy" or "ij", not {indexing!r}')
+    swaps = meaning("indexing", indexing, {"xy": True, "ij": False})
     vectors = [asarray(array, device=executor_of(arrays)) for array in arrays]
     axes = list(range(len(vectors)))
-    if indexing == "xy":
+    if swaps:
         axes[:2] = axes[1::-1]
     shape = [vectors[axis].size for axis in axes]
     return [

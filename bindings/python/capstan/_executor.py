@@ -5,14 +5,14 @@ from __future__ import annotations
 import ctypes
 import os
 import threading
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from . import _native
 from ._constants import LogLevel, NativeHandle
 from ._handle import Handle
 from ._marshal import c_string, int32, int64
+from ._unchecked import wide
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -69,7 +69,7 @@ class Executor(Handle):
             providers=c_string(providers),
         )
         self._own(_native.executor_create(ctypes.byref(options)))
-        self._argument = ctypes.c_int64(self._handle)
+        self._argument = wide(self._handle)
         self._is_on_host = self.describe().startswith("backend=cpu ")
 
     def __enter__(self) -> Self:
@@ -145,12 +145,13 @@ def set_log_level(level: LogLevel) -> None:
     _native.set_log_level(level)
 
 
-@contextmanager
-def eagerly() -> Iterator[None]:
-    """Runs ops at once, even while the thread is recording."""
-    tape = current.tape
-    try:
-        current.tape = None
-        yield
-    finally:
-        current.tape = tape
+class Eagerly:
+    """Runs the ops of its `with` block at once, even while the thread is recording."""
+
+    __slots__ = ("_tape",)
+
+    def __enter__(self) -> None:
+        self._tape, current.tape = current.tape, None
+
+    def __exit__(self, *exception: object) -> None:
+        current.tape = self._tape

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from . import _native
+from ._apply import executor_of
 from ._archive import Archive, Contents, Path
 from ._executor import Executor, chosen
-from ._tensor import Operand, Tensor, executor_of
-from .nn import Module
+from ._tensor import Operand, Tensor
+from .nn._module import Module, layer_of
 from .optim import Optimizer
 
 __all__ = [
@@ -50,7 +51,7 @@ def save_checkpoint(
     metadata: Mapping[str, str] | None = None,
 ) -> None:
     """Writes the model's tensors and, given an optimiser, all else that resuming needs."""
-    layer = model._gathered()
+    layer = layer_of(model)
     state = 0 if optimizer is None else optimizer._handle
     handle = _native.checkpoint_create(layer._executor._handle, layer._handle, state)
     with Archive(layer._executor, handle) as archive:
@@ -68,7 +69,7 @@ def load_checkpoint(
 
     A tensor that the model does not have is an error unless `allow_extra`.
     """
-    layer = model._gathered()
+    layer = layer_of(model)
     state = 0 if optimizer is None else optimizer._handle
     with Archive.read(source, layer._executor) as archive:
         _native.checkpoint_restore(

@@ -6,6 +6,7 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from ._apply import executor_of
 from ._constants import Status
 from ._creation import asarray
 from ._errors import error
@@ -13,7 +14,7 @@ from ._executor import current
 from ._marshal import integers
 from ._nested import leaves_of, map_leaves
 from ._tape import Tape
-from ._tensor import Tensor, executor_of
+from ._tensor import Tensor
 
 __all__ = ["grad", "value_and_grad"]
 

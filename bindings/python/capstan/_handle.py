@@ -50,8 +50,8 @@ class Owned(Handle):
     __slots__ = ("_executor",)
 
     def __init__(self, executor: Executor, handle: int) -> None:
-        self._executor = executor
-        self._own(handle)
+        self._executor, self._handle = executor, handle
+        self.__del__ = MethodType(finalize, handle)
 
     @property
     def device(self) -> Executor:

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import functools
-from dataclasses import dataclass
 from math import e, inf, nan, pi
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,7 +13,8 @@ from ._attributes import DTypeLike, as_dtype
 from ._constants import MAX_RANK, Status
 from ._dtype import DType
 from ._errors import error
-from ._executor import Executor, default_executor, eagerly
+from ._executor import Eagerly, Executor, default_executor
+from ._marshal import meaning
 from ._tensor import Tensor
 
 __all__ = [
@@ -44,6 +44,7 @@ _KINDS = {
     "complex floating": "c",
     "numeric": "iufc",
 }
+_PYTHON_NUMBERS = (bool, int, float, complex)
 Kind = DType | str | tuple[DType | str, ...]
 
 
@@ -57,28 +58,30 @@ def isdtype(dtype: DType, kind: Kind) -> bool:
         return any(isdtype(dtype, one) for one in kind)
     if isinstance(kind, DType):
         return dtype is kind
-    if kind not in _KINDS:
-        raise error(Status.INVALID_ARGUMENT, f"a kind is one of {list(_KINDS)}, not {kind!r}")
-    return dtype.kind in _KINDS[kind]
+    return dtype.kind in meaning("kind", kind, _KINDS)
+
+
+@functools.cache
+def _promoted(dtypes: frozenset[DType], numbers: frozenset[type]) -> DType:
+    """The library has the rules, so ask it."""
+    with Eagerly():
+        operands: list[Any] = [_creation.empty((), dtype) for dtype in dtypes]
+        operands += [number() for number in numbers]
+        promoted: Tensor = functools.reduce(lambda a, b: ops.where(True, a, b), operands)
+    return promoted.dtype
 
 
 def result_type(*arrays_and_dtypes: Tensor | DTypeLike | complex) -> DType:
     """The dtype that these promote to."""
-    numbers = [given for given in arrays_and_dtypes if isinstance(given, int | float | complex)]
-    dtypes = {
-        _dtype_of(given)
-        for given in arrays_and_dtypes
-        if not isinstance(given, int | float | complex)
-    }
+    dtypes, numbers = [], []
+    for given in arrays_and_dtypes:
+        if isinstance(given, (int, float, complex)):
+            numbers.append(next(kind for kind in _PYTHON_NUMBERS if isinstance(given, kind)))
+        else:
+            dtypes.append(_dtype_of(given))
     if not dtypes:
         raise error(Status.INVALID_ARGUMENT, "result_type needs a tensor or a dtype")
-    if len(dtypes) == 1 and not numbers:
-        return dtypes.pop()
-    # The library has the rules, so ask it.
-    with eagerly():
-        operands: list[Any] = [*(_creation.empty((), dtype) for dtype in dtypes), *numbers]
-        promoted: Tensor = functools.reduce(lambda a, b: ops.where(True, a, b), operands)
-    return promoted.dtype
+    return _promoted(frozenset(dtypes), frozenset(numbers))
 
 
 def can_cast(from_: Tensor | DTypeLike, to: DTypeLike, /) -> bool:
@@ -86,8 +89,7 @@ def can_cast(from_: Tensor | DTypeLike, to: DTypeLike, /) -> bool:
     return result_type(from_, to) is as_dtype(to)
 
 
-@dataclass(frozen=True)
-class FloatInfo:
+class FloatInfo(NamedTuple):
     bits: int
     eps: float
     max: float
@@ -96,8 +98,7 @@ class FloatInfo:
     dtype: DType
 
 
-@dataclass(frozen=True)
-class IntegerInfo:
+class IntegerInfo(NamedTuple):
     bits: int
     max: int
     min: int
@@ -106,7 +107,11 @@ class IntegerInfo:
 
 def finfo(type: Tensor | DTypeLike, /) -> FloatInfo:
     """The limits of a floating-point dtype, or of a complex one's parts."""
-    dtype = _dtype_of(type)
+    return _float_info(_dtype_of(type))
+
+
+@functools.cache
+def _float_info(dtype: DType) -> FloatInfo:
     if dtype is _dtypes.bfloat16:
         largest = (2 - 2.0**-7) * 2.0**127
         return FloatInfo(16, 2.0**-7, largest, -largest, 2.0**-126, dtype)

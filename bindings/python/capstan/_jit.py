@@ -10,13 +10,14 @@ from typing import Any, TypeVar, overload
 
 import numpy as np
 
+from ._apply import executor_of
 from ._constants import Status
 from ._creation import asarray
 from ._errors import error
 from ._executor import Executor, current
 from ._nested import leaves_of, map_leaves
 from ._tape import Tape, settings
-from ._tensor import Tensor, executor_of
+from ._tensor import Tensor
 from .nn import Parameter
 
 __all__ = ["jit"]
@@ -28,20 +29,21 @@ _MAX_TAPES = 64
 
 def _is_input(data: object) -> bool:
     """A copy of a parameter would hide it from its optimiser, so a tape reads the parameter."""
-    return isinstance(data, Tensor | np.ndarray) and not isinstance(data, Parameter)
+    return isinstance(data, (Tensor, np.ndarray)) and not isinstance(data, Parameter)
 
 
-def _signature(data: Any) -> object:
-    """Equal for arguments that one recording can serve."""
-    if _is_input(data):
+def _signature(data: Any, arrays: list[Any]) -> object:
+    """Equal for arguments that one recording can serve. It lists their tensors and arrays."""
+    if isinstance(data, (Tensor, np.ndarray)):
+        arrays.append(data)
+        if isinstance(data, Parameter):
+            return Parameter, data._handle
         return type(data.dtype), data.dtype, data.shape
-    if isinstance(data, list | tuple):
-        return type(data), *map(_signature, data)
+    if isinstance(data, (list, tuple)):
+        return type(data), *[_signature(item, arrays) for item in data]
     if isinstance(data, dict):
-        return dict, *map(_signature, data.items())
-    if isinstance(data, Parameter):
-        return Parameter, data._handle
-    if isinstance(data, float | complex | np.inexact):
+        return dict, *[_signature(item, arrays) for item in data.items()]
+    if isinstance(data, (float, complex, np.inexact)):
         return type(data), repr(data)  # tells the zeros apart, and matches NaN
     if not isinstance(data, Hashable):
         raise TypeError(f"jit takes tensors, arrays and hashable values, not {type(data).__name__}")
@@ -108,12 +110,13 @@ def jit(function: Callable[..., Any] | None = None, *, max_tapes: int = _MAX_TAP
     def replayed(*inputs: Any, **options: Any) -> Any:
         nonlocal version
         arguments = inputs, options
-        leaves = leaves_of(arguments)
         if current.tape is not None:
             inputs, options = map_leaves(lambda x: asarray(x) if _is_input(x) else x, arguments)
             return function(*inputs, **options)
-        executor = executor_of(leaves)
-        key = executor, _signature(arguments)
+        arrays: list[Any] = []
+        signature = _signature(inputs, arrays), _signature(options, arrays) if options else None
+        executor = executor_of(arrays)
+        key = executor, signature
         with turn:
             if version is not settings.version:
                 tapes.clear()
@@ -121,6 +124,6 @@ def jit(function: Callable[..., Any] | None = None, *, max_tapes: int = _MAX_TAP
             tapes[key] = recorded = tapes.pop(key, None) or _Recorded(function, arguments, executor)
             if len(tapes) > max_tapes:
                 tapes.popitem(last=False)
-            return recorded.run([x for x in leaves if _is_input(x)])
+            return recorded.run([x for x in arrays if _is_input(x)])
 
     return replayed

@@ -9,12 +9,13 @@ import numpy as np
 
 from . import _constants as c
 from . import _native
+from ._apply import tape_handle
 from ._attributes import dtype_number
 from ._errors import error
 from ._executor import Executor, chosen
 from ._handle import Owned
 from ._marshal import Ints, int32, int64_array, integers
-from ._tensor import Tensor, tape_handle
+from ._tensor import Tensor
 
 __all__ = ["Kernel", "KernelModule", "Written"]
 

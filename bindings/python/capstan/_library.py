@@ -2,12 +2,13 @@
 
 import ctypes
 import os
-from pathlib import Path
 from typing import Any
 
 from ._constants import ABI_VERSION
 
-_PATH = os.environ.get("CAPSTAN_LIBRARY") or str(Path(__file__).parent / "lib" / "libcapstan.so")
+# Importing pathlib would add a sixth to the time that the package takes to load.
+_OWN = os.path.join(os.path.dirname(__file__), "lib", "libcapstan.so")  # noqa: PTH118, PTH120
+_PATH = os.environ.get("CAPSTAN_LIBRARY") or _OWN
 
 
 def _unusable(reason: str) -> ImportError:

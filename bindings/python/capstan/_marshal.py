@@ -3,13 +3,14 @@
 import array
 import operator
 import struct
-from collections.abc import Iterable, Sequence
-from typing import Any, SupportsIndex
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, SupportsIndex, TypeVar
 
 from ._constants import Status
 from ._errors import Error, error
 
 Ints = SupportsIndex | Iterable[SupportsIndex]
+_Meaning = TypeVar("_Meaning")
 
 
 def _too_large(number: SupportsIndex, bits: int) -> Error:
@@ -33,7 +34,7 @@ def integers(values: Any) -> tuple[int, ...]:
     if type(values) is int:
         return (values,)
     # An array of rank 0 has __iter__, but refuses it.
-    if hasattr(values, "__iter__") and getattr(values, "ndim", None) != 0:
+    if type(values) is tuple or (hasattr(values, "__iter__") and getattr(values, "ndim", 1) != 0):
         return tuple(map(operator.index, values))
     return (operator.index(values),)
 
@@ -51,10 +52,19 @@ def double_array(values: Sequence[float]) -> bytes:
     return array.array("d", values).tobytes()
 
 
+def meaning(name: str, given: object, choices: Mapping[Any, _Meaning]) -> _Meaning:
+    """What one of a parameter's few allowed values stands for."""
+    try:
+        return choices[given]
+    except (KeyError, TypeError):
+        message = f"{name} is {given!r} but must be one of {', '.join(map(repr, choices))}"
+        raise error(Status.INVALID_ARGUMENT, message) from None
+
+
 def c_string(text: str | bytes | None) -> bytes | None:
     if text is None:
         return None
-    if not isinstance(text, str | bytes):
+    if not isinstance(text, (str, bytes)):
         raise TypeError(f"expected a string, not {type(text).__name__}")
     encoded = text.encode(errors="surrogatepass") if isinstance(text, str) else text
     if b"\0" in encoded:

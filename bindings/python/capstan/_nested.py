@@ -12,8 +12,8 @@ from ._tensor import Tensor
 
 def _is_container(data: object) -> bool:
     """A list of nothing but numbers is one array."""
-    if isinstance(data, list | tuple):
-        return any(isinstance(item, Tensor | np.ndarray) or _is_container(item) for item in data)
+    if isinstance(data, (list, tuple)):
+        return any(isinstance(item, (Tensor, np.ndarray)) or _is_container(item) for item in data)
     return isinstance(data, dict)
 
 

@@ -8,22 +8,22 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
-from . import _dtypes, _native, ops
-from ._constants import Status
+from . import _dtypes, _native, _unchecked, ops
+from ._constants import NOW, Status
 from ._dtype import DType
-from ._errors import error
-from ._executor import Executor, chosen, eagerly
+from ._errors import ArgumentError, error
+from ._executor import Eagerly, Executor, chosen
 from ._handle import Handle
-from ._library import library
 from ._marshal import int64_array
-from ._tensor import Tensor, _OneHandle
+from ._tensor import Tensor
+from ._unchecked import OneInt64, wide
 
 Array = npt.NDArray[Any]
-_Float32 = ctypes.c_float * 1
-# Converting arguments by their declared types would take longer than making a small tensor does.
-_unchecked_create = library["capstan_tensor_create"]
-# Up to this many bytes, a copy takes less time than asking NumPy for an address.
-_QUICKER_TO_COPY = 4096
+_Memory: Any = ctypes.c_char * 0
+#: Up to this many bytes, a copy takes less time than sharing memory does.
+QUICKER_TO_COPY = 1 << 14
+# From this many bytes, it pays to let the library reorder an array's axes.
+_QUICKER_TO_PERMUTE = 1 << 17
 
 # By NumPy's kind and size, the narrowest dtype that holds every value.
 _HOLDERS = {
@@ -31,6 +31,8 @@ _HOLDERS = {
     **dict.fromkeys([("i", 1), ("i", 2), ("u", 2)], _dtypes.int32),
     ("u", 4): _dtypes.int64,
 }
+_REALS = (_dtypes.float32, _dtypes.float64)
+_OWN = {dtype._stored: dtype for dtype in _dtypes.ALL if dtype is not _dtypes.bfloat16}
 
 
 def _is_bfloat16(dtype: np.dtype[Any]) -> bool:
@@ -56,59 +58,110 @@ def plain(data: Any, dtype: npt.DTypeLike | None = None) -> Array:
     return np.asarray(data, dtype)
 
 
-def _as_stored(array: Array, wanted: DType | None) -> tuple[Array, DType]:
-    if _is_bfloat16(array.dtype):
+def is_python_data(data: object) -> bool:
+    while isinstance(data, (list, tuple)) and data:
+        data = data[0]
+    return type(data) in (bool, int, float, complex) or isinstance(data, (list, tuple, range))
+
+
+def python_array(data: object, dtype: DType | None = None) -> Array:
+    # Given the dtype, NumPy refuses an integer that does not fit, where a cast would wrap it.
+    try:
+        array = np.asarray(data)
+        if dtype is not None and dtype.kind in "iu" and array.dtype.kind in "iuf":
+            array = np.asarray(data, dtype._stored)
+    except OverflowError as cause:
+        raise error(Status.OUT_OF_RANGE, str(cause)) from None
+    except ValueError as cause:
+        raise error(Status.INVALID_ARGUMENT, str(cause)) from None
+    return array
+
+
+@np.errstate(all="ignore")
+def _rounded(array: Array, dtype: DType) -> Array:
+    return array.astype(dtype._stored)
+
+
+def as_stored(array: Array, wanted: DType | None) -> tuple[Array, DType]:
+    """The array and a dtype that holds it, which may still need converting to the wanted one."""
+    own = _OWN.get(array.dtype)
+    # NumPy rounds as the library does, and for a few numbers it is quicker.
+    is_rounding = wanted is not own and wanted in _REALS and array.dtype.kind in "biuf"
+    if wanted and is_rounding and array.nbytes <= QUICKER_TO_COPY:
+        return _rounded(array, wanted), wanted
+    if own is None and _is_bfloat16(array.dtype):
         native = array.astype(array.dtype.newbyteorder("="), copy=False)
         return native.view(np.uint16), _dtypes.bfloat16
-    return array, _holder(array, wanted)
+    return array, own or _holder(array, wanted)
+
+
+def _elements(array: Array, dtype: DType) -> tuple[Any, Any]:
+    """The pointer and the size for a C call. The pointer keeps what it points to alive."""
+    packed = np.asarray(array, dtype._stored)
+    size = packed.nbytes
+    data = packed.tobytes() if size <= QUICKER_TO_COPY else np.ascontiguousarray(packed).ctypes
+    return data, wide(size)
 
 
 def from_stored(array: Array, dtype: DType, device: Executor | None = None) -> Tensor:
-    executor = chosen(device)
-    packed = np.asarray(array, dtype._stored, order="C")
-    shape, size, out = int64_array(array.shape), packed.nbytes, _OneHandle()
-    data = packed.tobytes() if size <= _QUICKER_TO_COPY else ctypes.c_void_p(packed.ctypes.data)
-    status = _unchecked_create(
-        executor._argument, dtype._number, shape, array.ndim, data, ctypes.c_int64(size), out
-    )
-    if status:
+    executor, shape, out = chosen(device), array.shape, OneInt64()
+    if array.nbytes >= _QUICKER_TO_PERMUTE and not array.flags.c_contiguous:
+        order = np.argsort(array.strides)[::-1]
+        if (turned := array.transpose(order)).flags.c_contiguous:
+            with Eagerly():
+                return ops.permute_dims(from_stored(turned, dtype, executor), np.argsort(order))
+    data, size = _elements(array, dtype)
+    if status := _unchecked.tensor_create(
+        executor._argument, dtype._number, int64_array(shape), len(shape), data, size, out
+    ):
         _native.check(status)
     tensor = Tensor(executor, out[0])
-    tensor._dtype, tensor._shape = dtype, array.shape
+    tensor._dtype, tensor._shape = dtype, shape
     return tensor
 
 
 def converted(tensor: Tensor, dtype: DType | None) -> Tensor:
     if dtype is None or dtype is tensor.dtype:
         return tensor
-    with eagerly():
+    with Eagerly():
         return ops.astype(tensor, dtype)
 
 
 def from_array(array: Array, dtype: DType | None, executor: Executor) -> Tensor:
-    return converted(from_stored(*_as_stored(array, dtype), executor), dtype)
+    array, own = as_stored(array, dtype)
+    return converted(from_stored(array, own, executor), dtype)
 
 
-def _expect_shape(tensor: Tensor, array: Array) -> None:
+def _expect_shape(tensor: Tensor, array: Array | Tensor) -> None:
     if array.shape != tensor.shape:
         message = f"the tensor's shape is {tensor.shape} but the array's is {array.shape}"
         raise error(Status.SHAPE_MISMATCH, message)
 
 
 def write(tensor: Tensor, data: Any) -> None:
-    dtype = tensor.dtype
-    array = data.read() if isinstance(data, Tensor) else plain(data)
-    _expect_shape(tensor, array)
-    if array.dtype != dtype._stored or dtype is _dtypes.bfloat16:
-        array = read_stored(from_array(array, dtype, tensor._executor))
-    packed = np.ascontiguousarray(array)
-    _native.tensor_write(
-        tensor._executor._handle, tensor._handle, packed.ctypes.data, packed.nbytes
-    )
+    executor, dtype = tensor._executor, tensor.dtype
+    if isinstance(data, Tensor):
+        _expect_shape(tensor, data._with_memory())
+        is_here = data._executor is executor
+        source = data if is_here else from_stored(read_stored(data), data.dtype, executor)
+    else:
+        array, own = as_stored(plain(data), dtype)
+        _expect_shape(tensor, array)
+        if own is dtype:
+            elements, size = _elements(array, dtype)
+            handle = wide(tensor._handle)
+            _native.check(_unchecked.tensor_write(executor._argument, handle, elements, size))
+            return
+        source = from_stored(array, own, executor)
+    source = converted(source, dtype)
+    _native.assign(executor._handle, NOW, tensor._handle, source._handle)
 
 
 def _read_into(tensor: Tensor, out: Array) -> Array:
-    _native.tensor_read(tensor._executor._handle, tensor._handle, out.ctypes.data, out.nbytes)
+    memory, size = _Memory.from_buffer(out), wide(out.nbytes)
+    handle = wide(tensor._handle)
+    if status := _unchecked.tensor_read(tensor._executor._argument, handle, memory, size):
+        _native.check(status)
     return out
 
 
@@ -117,14 +170,16 @@ def read_stored(tensor: Tensor) -> Array:
 
 
 def item(tensor: Tensor) -> Any:
-    if tensor.size != 1:
-        raise error(Status.SHAPE_MISMATCH, f"a tensor of shape {tensor.shape} is not one number")
-    if tensor.dtype is not _dtypes.float32:
-        return read(tensor, None).item()
-    # A loss is read at every step, and an array would cost several times as much.
-    number = _Float32()
-    _native.tensor_read(tensor._executor._handle, tensor._handle, number, ctypes.sizeof(number))
-    return number[0]
+    dtype = tensor.dtype
+    if dtype is _dtypes.bfloat16:
+        return item(converted(tensor, _dtypes.float32))
+    # Asking for the shape first would take as long as the read.
+    try:
+        return _read_into(tensor, np.empty((), dtype._stored)).item()
+    except ArgumentError:
+        if tensor.size == 1:
+            raise
+    raise error(Status.SHAPE_MISMATCH, f"a tensor of shape {tensor.shape} is not one number")
 
 
 def read(tensor: Tensor, out: Array | None) -> Array:
@@ -142,18 +197,18 @@ def read(tensor: Tensor, out: Array | None) -> Array:
 class _Hold(Handle):
     """The base of a view. It keeps the memory, whatever becomes of the tensor and its executor."""
 
+    __slots__ = ("__array_interface__",)
+
     def __init__(self, tensor: Tensor) -> None:
-        address, size = ctypes.c_void_p(), ctypes.c_int64()
-        self._own(
-            _native.tensor_hold_memory(
-                tensor._executor._handle, tensor._handle, ctypes.byref(address), ctypes.byref(size)
-            )
-        )
+        address, size, hold = OneInt64(), OneInt64(), OneInt64()
+        executor, handle = tensor._executor._argument, wide(tensor._handle)
+        _native.check(_unchecked.tensor_hold_memory(executor, handle, address, size, hold))
+        self._own(hold[0])
         self.__array_interface__ = {
             "version": 3,
             "shape": tensor.shape,
-            "typestr": tensor.dtype._stored.str,
-            "data": (address.value, False),
+            "typestr": tensor.dtype._typestr,
+            "data": (address[0], False),
         }
 
 

@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import itertools
 import math
+import sys
 from collections.abc import Sequence
 
 import numpy as np
 
-from . import _creation, ops
+from . import _creation, _dtypes, ops
+from ._apply import executor_of
 from ._attributes import DTypeLike, axis_within, extent, shape_of
 from ._constants import Status
 from ._errors import error
 from ._executor import Executor
 from ._marshal import Ints, integers
-from ._tensor import Operand, Tensor, executor_of
+from ._tape import fused
+from ._tensor import Operand, Tensor
 
 __all__ = [
     "argsort",
@@ -50,10 +53,6 @@ def _tensors(*operands: Operand) -> list[Tensor]:
     return [x if isinstance(x, Tensor) else _creation.asarray(x, device=executor) for x in operands]
 
 
-def _cast(x: Operand, dtype: DTypeLike | None) -> Tensor:
-    return _creation.asarray(x, dtype)
-
-
 def astype(
     x: Operand, dtype: DTypeLike, /, *, copy: bool = True, device: Executor | None = None
 ) -> Tensor:
@@ -79,7 +78,7 @@ def sum(
     """The sum over the axes, or over all. Integers and booleans give int64 by default."""
     if dtype is None:
         return ops.sum(x, axis, keepdims=keepdims)
-    return _cast(ops.sum(_cast(x, dtype), axis, keepdims=keepdims), dtype)
+    return _creation.asarray(ops.sum(_creation.asarray(x, dtype), axis, keepdims=keepdims), dtype)
 
 
 def prod(
@@ -91,16 +90,17 @@ def prod(
     keepdims: bool = False,
 ) -> Tensor:
     """The product over the axes, or over all. Integers and booleans give int64 by default."""
-    return _cast(ops.prod(_cast(x, dtype), axis, keepdims=keepdims), dtype)
+    return _creation.asarray(ops.prod(_creation.asarray(x, dtype), axis, keepdims=keepdims), dtype)
 
 
 def count_nonzero(x: Operand, /, axis: Ints | None = None, *, keepdims: bool = False) -> Tensor:
     """How many elements are not zero."""
-    return ops.sum(ops.not_equal(x, 0), axis, keepdims=keepdims)
+    return ops.sum(_creation.asarray(x, _dtypes.bool), axis, keepdims=keepdims)
 
 
-def _along(axis: int, rank: int, part: slice) -> tuple[slice, ...]:
-    return (*[slice(None)] * axis_within(axis, rank), part)
+def _part(x: Tensor, axis: int, start: int, stop: int) -> Tensor:
+    """`start:stop` along the axis."""
+    return ops.slice(x, (0, sys.maxsize, 1) * axis_within(axis, x.ndim) + (start, stop, 1))
 
 
 def cumulative_sum(
@@ -112,15 +112,16 @@ def cumulative_sum(
     include_initial: bool = False,
 ) -> Tensor:
     """Running sums along the axis, which only a vector may leave out."""
-    x = _cast(x, dtype)
+    x = _creation.asarray(x, dtype)
     if axis is None:
         if x.ndim > 1:
             raise error(Status.INVALID_ARGUMENT, f"cumulative_sum of {x.shape} needs an axis")
         x, axis = x.flatten(), 0
-    sums = _cast(ops.cumulative_sum(x, axis), dtype)
+    sums = _creation.asarray(ops.cumulative_sum(x, axis), dtype)
     return ops.pad(sums, [0, 0] * axis_within(axis, x.ndim) + [1, 0]) if include_initial else sums
 
 
+@fused
 def diff(
     x: Operand,
     /,
@@ -133,10 +134,10 @@ def diff(
     """The differences between neighbours along the axis, taken n times."""
     if n < 0:
         raise error(Status.OUT_OF_RANGE, f"n is {n} but must not be negative")
-    result = ops.concat([part for part in (prepend, x, append) if part is not None], axis)
-    later, earlier = (_along(axis, result.ndim, part) for part in (slice(1, None), slice(-1)))
+    parts = _tensors(*(part for part in (prepend, x, append) if part is not None))
+    result = parts[0] if n and len(parts) == 1 else ops.concat(parts, axis)
     for _ in range(n):
-        result = result[later] - result[earlier]
+        result = _part(result, axis, 1, sys.maxsize) - _part(result, axis, 0, -1)
     return result
 
 
@@ -171,8 +172,8 @@ def split(x: Operand, sections: int | Sequence[int], /, axis: int = 0) -> tuple[
     length = extent(x, axis)
     if np.ndim(sections):
         [whole] = _tensors(x)
-        cuts = itertools.pairwise([None, *integers(sections), None])
-        return tuple(whole[_along(axis, whole.ndim, slice(*cut))] for cut in cuts)
+        cuts = itertools.pairwise([0, *integers(sections), length])
+        return tuple(_part(whole, axis, *cut) for cut in cuts)
     [count] = integers(sections)
     if count < 1 or length % count:
         raise error(Status.SHAPE_MISMATCH, f"{length} does not split into {count} equal parts")
@@ -211,6 +212,7 @@ def moveaxis(x: Operand, source: Ints, destination: Ints, /) -> Tensor:
     return ops.permute_dims(x, order)
 
 
+@fused
 def roll(x: Operand, /, shift: Ints, axis: Ints | None = None) -> Tensor:
     """Shifts along the axes, wrapping round. Without any, it shifts the flattened elements."""
     [result] = _tensors(x)
@@ -218,26 +220,48 @@ def roll(x: Operand, /, shift: Ints, axis: Ints | None = None) -> Tensor:
         return roll(result.flatten(), shift, 0).reshape(result.shape)
     for distance, along in np.broadcast(integers(shift), integers(axis)):
         cut = -distance % max(extent(result, along), 1)
-        parts = (slice(cut, None), slice(cut))
-        result = ops.concat([result[_along(along, result.ndim, part)] for part in parts], along)
+        before, after = ops.split(result, along, (cut, result.shape[along] - cut))
+        result = ops.concat((after, before), along)
     return result
+
+
+def _repeated(x: Tensor, shape: Sequence[int], first: int, count: int) -> Tensor:
+    """Reads x in that shape, and repeats each block of the axes from `first` on."""
+    outer, inner = math.prod(shape[:first]), math.prod(shape[first:])
+    return ops.broadcast_to(x.reshape(outer, 1, inner), (outer, count, inner))
+
+
+@fused
+def _repeat_evenly(x: Tensor, count: int, axis: int) -> Tensor:
+    shape = (*x.shape[:axis], x.shape[axis] * count, *x.shape[axis + 1 :])
+    return _repeated(x, x.shape, axis + 1, count).reshape(shape)
 
 
 def repeat(x: Operand, repeats: int | Operand, /, axis: int | None = None) -> Tensor:
     """Repeats each element along the axis, or of the flattened x. The counts are read at once."""
-    length = math.prod(shape_of(x)) if axis is None else extent(x, axis)
-    return take(x, np.repeat(np.arange(length), np.asarray(repeats)), axis)
+    [x] = _tensors(x)
+    if axis is None:
+        x, axis = x if x.ndim == 1 else x.flatten(), 0
+    axis = axis_within(axis, x.ndim)
+    if isinstance(repeats, int):
+        return _repeat_evenly(x, repeats, axis)
+    return ops.take(x, np.repeat(np.arange(x.shape[axis]), np.asarray(repeats)), axis)
 
 
+@fused
 def tile(x: Operand, repetitions: Ints, /) -> Tensor:
     """Repeats the whole of x that many times along each of the last axes."""
     [result], counts = _tensors(x), integers(repetitions)
-    result = result.reshape([1] * (len(counts) - result.ndim), result.shape)
-    for axis, count in enumerate(counts, result.ndim - len(counts)):
-        result = ops.take(result, np.tile(np.arange(result.shape[axis]), count), axis)
-    return result
+    shape = [1] * (len(counts) - result.ndim) + list(result.shape)
+    # From the last axis, whose short runs are the slowest to copy.
+    for axis, count in reversed(list(enumerate(counts, len(shape) - len(counts)))):
+        if count != 1:
+            result = _repeated(result, shape, axis, count)
+        shape[axis] *= count
+    return result.reshape(shape)
 
 
+@fused
 def vecdot(x1: Operand, x2: Operand, /, *, axis: int = -1) -> Tensor:
     """Dot products along the axis, with x1 conjugated. The other axes broadcast."""
     a, b = (x if axis == -1 else moveaxis(x, axis, -1) for x in _tensors(x1, x2))
@@ -247,6 +271,7 @@ def vecdot(x1: Operand, x2: Operand, /, *, axis: int = -1) -> Tensor:
     return (a[..., None, :] @ b[..., None])[..., 0, 0]
 
 
+@fused
 def vdot(a: Operand, b: Operand, /) -> Tensor:
     """The sum of `conj(a) * b`, with both flattened."""
     return vecdot(*(x if x.ndim == 1 else x.flatten() for x in _tensors(a, b)))
@@ -263,7 +288,7 @@ def dot(a: Operand, b: Operand) -> Tensor:
 def outer(a: Operand, b: Operand) -> Tensor:
     """The matrix of each element of a times each of b."""
     a, b = _tensors(a, b)
-    return a.reshape(a.size, 1) * b.flatten()
+    return a.reshape(a.size, 1) * (b if b.ndim == 1 else b.flatten())
 
 
 def with_matrices_last(x: Operand, rows: int, columns: int) -> Tensor:
@@ -286,6 +311,7 @@ def trace(
     return sum(diagonal(a, offset, axis1, axis2), -1, dtype=dtype)
 
 
+@fused
 def tensordot(
     x1: Operand, x2: Operand, /, axes: int | tuple[Sequence[int], Sequence[int]] = 2
 ) -> Tensor:
@@ -299,4 +325,4 @@ def tensordot(
         raise error(Status.SHAPE_MISMATCH, f"cannot sum {a.shape[len(rows) :]} with {shared}")
     depth = math.prod(shared)
     product = a.reshape(math.prod(rows), depth) @ b.reshape(depth, math.prod(columns))
-    return product.reshape(rows, columns)
+    return product.reshape(rows + columns)

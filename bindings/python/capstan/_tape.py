@@ -3,16 +3,23 @@
 from __future__ import annotations
 
 import ctypes
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, overload
+import functools
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar, overload
 
 from . import _native
+from ._apply import handles_of
 from ._executor import Executor, chosen, current
 from ._handle import Owned
-from ._tensor import Tensor, Value, handles_of
+from ._tensor import Tensor, Value
 
 if TYPE_CHECKING:
     from typing_extensions import Self
+
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result", bound=Tensor | None)
+# From this many elements, recording takes less time than the copies that it saves.
+_WORTH_RECORDING = 1 << 18
 
 
 class _Settings:
@@ -75,3 +82,20 @@ class Tape(Owned):
     def describe(self) -> str:
         """The kernels that it compiles to."""
         return _native.tape_describe(self._executor._handle, self._handle)
+
+
+def fused(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
+    """Gives a function of several ops a tape for large tensors, where its slices copy nothing."""
+
+    @functools.wraps(function)
+    def call(*arguments: _Arguments.args, **options: _Arguments.kwargs) -> Any:
+        for x in arguments if current.tape is None else ():
+            if isinstance(x, Tensor) and x.size >= _WORTH_RECORDING:
+                with Tape(x._executor) as tape:
+                    result = function(*arguments, **options)
+                kept = None if result is None else tape.keep(result)
+                tape.run()
+                return kept
+        return function(*arguments, **options)
+
+    return call

@@ -1,25 +1,24 @@
-"""Tensors, and applying ops to them."""
+"""Tensors, and the values that stand for them on a tape."""
 
 from __future__ import annotations
 
 import ctypes
 import math
-import struct
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from types import MethodType, ModuleType
+from types import ModuleType
 from typing import TYPE_CHECKING, Any, TypeAlias, Union
 
 import numpy as np
 import numpy.typing as npt
 
 from . import _constants as c
-from . import _dtypes, _native
+from . import _dtypes, _native, _unchecked
 from ._errors import DTypeError, Error, error
-from ._executor import Executor, chosen, current, eagerly
-from ._handle import Owned, finalize
-from ._library import library
-from ._marshal import Ints, double_array, int64, int64_array, integers
+from ._executor import Eagerly, Executor
+from ._handle import Owned
+from ._marshal import Ints
+from ._unchecked import OneInt32, wide
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -31,21 +30,10 @@ if TYPE_CHECKING:
 #: What an op takes as an input.
 Operand: TypeAlias = Union["Tensor", complex, np.generic, npt.NDArray[Any], Sequence[Any]]
 
-_BOOLEANS, _INTEGERS, _REALS = (bool, np.bool_), (int, np.integer), (float, np.floating)
-_NUMBERS = (int, float, complex, np.number, np.bool_)
-_ARRAYS = (np.ndarray, list, tuple)
+NUMBERS = (int, float, complex, np.number, np.bool_)
+ARRAYS = (np.ndarray, list, tuple)
 _DTYPES = {dtype._number: dtype for dtype in _dtypes.ALL}
 _Shape = ctypes.c_int64 * c.MAX_RANK
-
-# Converting arguments by their declared types would take longer than a small op does.
-_unchecked_apply = library["capstan_apply"]
-_unchecked_literal = library["capstan_tensor_literal"]
-_NOW = ctypes.c_int64(c.NOW)
-_OneHandle = ctypes.c_int64 * 1
-_pack_one = struct.Struct("q").pack
-_pack_two = struct.Struct("2q").pack
-_pack_real = struct.Struct("d").pack
-_new = object.__new__
 
 
 def _operators(
@@ -94,15 +82,21 @@ class Tensor(Owned):
     @property
     def dtype(self) -> DType:
         if not hasattr(self, "_dtype"):
-            self._dtype = _DTYPES[_native.tensor_dtype(self._executor._handle, self._handle)]
+            number = OneInt32()
+            _native.check(
+                _unchecked.tensor_dtype(self._executor._argument, wide(self._handle), number)
+            )
+            self._dtype = _DTYPES[number[0]]
         return self._dtype
 
     @property
     def shape(self) -> tuple[int, ...]:
         if not hasattr(self, "_shape"):
-            extents = _Shape()
-            rank = _native.tensor_shape(self._executor._handle, self._handle, extents, c.MAX_RANK)
-            self._shape = tuple(extents[:rank])
+            executor, extents, rank = self._executor._argument, _Shape(), OneInt32()
+            _native.check(
+                _unchecked.tensor_shape(executor, wide(self._handle), extents, c.MAX_RANK, rank)
+            )
+            self._shape = tuple(extents[: rank[0]])
         return self._shape
 
     @property
@@ -203,13 +197,13 @@ class Tensor(Owned):
         return _numpy.from_stored, (_numpy.read_stored(self._with_memory()), self.dtype)
 
     def copy(self) -> Tensor:
-        return ops.astype(self, self.dtype)
+        return unary(c.OP_ASTYPE, self, (self.dtype._number,))
 
     def __copy__(self) -> Tensor:
         return self.copy()
 
     def __deepcopy__(self, memo: object) -> Tensor:
-        with eagerly():
+        with Eagerly():
             return self._with_memory().copy()
 
     def _with_memory(self) -> Self:
@@ -227,7 +221,7 @@ class Tensor(Owned):
         return shape[0]
 
     def __iter__(self) -> Iterator[Tensor]:
-        return (ops.take(self, place) for place in range(len(self)))
+        return _indexing.rows_of(self, len(self))
 
     def __contains__(self, value: Operand) -> bool:
         return bool(ops.any(self == value))
@@ -236,7 +230,7 @@ class Tensor(Owned):
         return _indexing.select(self, key)
 
     def __setitem__(self, key: Any, value: Operand) -> None:
-        self._assign(_indexing.replaced(self, key, value))
+        _assignment.assign(self, key, value)
 
     # Operators.
 
@@ -246,7 +240,7 @@ class Tensor(Owned):
     __truediv__, __rtruediv__ = _operators(c.OP_DIVIDE)
     __floordiv__, __rfloordiv__ = _operators(c.OP_FLOOR_DIVIDE)
     __mod__, __rmod__ = _operators(c.OP_REMAINDER)
-    __pow__, __rpow__ = _operators(c.OP_POW)
+    _power, __rpow__ = _operators(c.OP_POW)
     __matmul__, __rmatmul__ = _operators(c.OP_MATMUL)
     __and__, __rand__ = _operators(c.OP_BITWISE_AND)
     __or__, __ror__ = _operators(c.OP_BITWISE_OR)
@@ -269,6 +263,10 @@ class Tensor(Owned):
     __ixor__ = _in_place(c.OP_BITWISE_XOR)
     __ilshift__ = _in_place(c.OP_BITWISE_LEFT_SHIFT)
     __irshift__ = _in_place(c.OP_BITWISE_RIGHT_SHIFT)
+
+    def __pow__(self, other: Operand) -> Tensor:
+        is_square = type(other) in (int, float) and other == 2 and self.dtype.kind == "f"
+        return unary(c.OP_SQUARE, self) if is_square else self._power(other)
 
     def __eq__(self, other: Operand) -> Tensor:  # type: ignore[override]
         return ops.equal(self, other) if isinstance(other, _OPERANDS) else NotImplemented
@@ -293,7 +291,7 @@ class Tensor(Owned):
     @property
     def T(self) -> Tensor:  # noqa: N802
         """With its axes reversed."""
-        return ops.permute_dims(self, reversed(range(self.ndim)))
+        return ops.permute_dims(self, range(self.ndim - 1, -1, -1))
 
     @property
     def mT(self) -> Tensor:  # noqa: N802
@@ -311,8 +309,9 @@ class Tensor(Owned):
     def astype(self, dtype: DTypeLike, *, copy: bool = True) -> Tensor:
         return _standard.astype(self, dtype, copy=copy)
 
-    def reshape(self, *shape: Ints) -> Tensor:
-        return ops.reshape(self, shape[0] if len(shape) == 1 else sum(map(integers, shape), ()))
+    def reshape(self, *shape: Any) -> Tensor:
+        """It takes the extents, or one sequence of them."""
+        return ops.reshape(self, shape[0] if len(shape) == 1 else shape)
 
     def flatten(self, first: int = 0) -> Tensor:
         return ops.flatten(self, first) if first else ops.reshape(self, -1)
@@ -374,165 +373,8 @@ class Value(Tensor):
         self.__del__, fresh.__del__ = fresh.__del__, self.__del__
 
 
-_OPERANDS = (Tensor, *_NUMBERS, *_ARRAYS)
+_OPERANDS = (Tensor, *NUMBERS, *ARRAYS)
 
-
-def tape_handle() -> int:
-    tape = current.tape
-    return c.NOW if tape is None else tape._handle
-
-
-def results_of(executor: Executor, handles: ctypes.Array[ctypes.c_int64]) -> tuple[Tensor, ...]:
-    tape = current.tape
-    if tape is None:
-        return tuple([Tensor(executor, handle) for handle in handles[:]])
-    return tuple([Value(tape, handle) for handle in handles[:]])
-
-
-def executor_of(operands: Sequence[object], device: Executor | None = None) -> Executor:
-    for operand in operands:
-        if isinstance(operand, Tensor):
-            return operand._executor
-    return chosen(device)
-
-
-def _literal(number: Any, executor: Executor, beside: int) -> Tensor:
-    if isinstance(number, _REALS):
-        dtype, packed = c.FLOAT64, _pack_real(number)
-    elif isinstance(number, _BOOLEANS):
-        dtype, packed = c.BOOL, struct.pack("?", number)
-    elif isinstance(number, _INTEGERS):
-        if beside and not -(2**63) <= number < 2**63:
-            is_floating = _DTYPES[_native.tensor_dtype(executor._handle, beside)].kind in "fc"
-            number = float(number) if is_floating else int64(number)
-            return _literal(number, executor, beside)
-        dtype, packed = c.INT64, int64_array((number,))
-    else:
-        dtype, packed = c.COMPLEX128, double_array((number.real, number.imag))
-    out = _OneHandle()
-    if status := _unchecked_literal(executor._argument, ctypes.c_int64(beside), dtype, packed, out):
-        _native.check(status)
-    return Tensor(executor, out[0])
-
-
-def _width(tensor: Tensor) -> tuple[bool, bool, int]:
-    kind, size = tensor.dtype.kind, tensor.dtype.itemsize
-    return kind in "fc", kind != "b", size // 2 if kind == "c" else size
-
-
-def as_tensors(
-    operands: Sequence[Operand | None], executor: Executor, apart: int | None = None
-) -> list[Tensor | None]:
-    """Numbers take the dtype of the widest tensor. The operand at `apart` has no share in that."""
-    tensors: list[Any] = [
-        operand
-        if operand is None or isinstance(operand, _TENSORS_AND_NUMBERS)
-        else _creation.asarray(operand, device=executor)
-        for operand in operands
-    ]
-    numbers = [place for place, x in enumerate(tensors) if not (x is None or isinstance(x, Tensor))]
-    if numbers:
-        peers = [x for place, x in enumerate(tensors) if place != apart and isinstance(x, Tensor)]
-        widest = [max(peers, key=_width)] if len(peers) > 1 else peers
-        beside = widest[0]._handle if widest else 0
-        for place in numbers:
-            tensors[place] = _literal(tensors[place], executor, 0 if place == apart else beside)
-    return tensors
-
-
-_TENSORS_AND_NUMBERS = (Tensor, *_NUMBERS)
-
-
-def handles_of(tensors: Sequence[Tensor | None]) -> bytes:
-    """The caller keeps the tensors alive for as long as it uses these."""
-    return int64_array([0 if tensor is None else tensor._handle for tensor in tensors])
-
-
-def apply(
-    opcode: int,
-    inputs: Sequence[Operand | None],
-    ints: Sequence[int] = (),
-    floats: Sequence[float] = (),
-    *,
-    count: int = 1,
-    apart: int | None = None,
-    device: Executor | None = None,
-) -> tuple[Tensor, ...]:
-    """Runs any op, or records it on the thread's tape."""
-    executor = executor_of(inputs, device)
-    tensors = as_tensors(inputs, executor, apart)
-    tape = current.tape
-    out = (ctypes.c_int64 * count)()
-    status = _unchecked_apply(
-        executor._argument,
-        _NOW if tape is None else ctypes.c_int64(tape._handle),
-        opcode,
-        handles_of(tensors),
-        len(tensors),
-        int64_array(ints) if ints else None,
-        len(ints),
-        double_array(floats) if floats else None,
-        len(floats),
-        out,
-        count,
-    )
-    _native.check(status)
-    return results_of(executor, out)
-
-
-# These two are `apply` for the commonest calls, with every function that they can spare inlined.
-
-
-def unary(
-    opcode: int, x: Operand, ints: Sequence[int] = (), floats: Sequence[float] = ()
-) -> Tensor:
-    if not isinstance(x, Tensor) or current.tape is not None:
-        return apply(opcode, (x,), ints, floats)[0]
-    executor, out = x._executor, _OneHandle()
-    status = _unchecked_apply(
-        executor._argument,
-        _NOW,
-        opcode,
-        _pack_one(x._handle),
-        1,
-        int64_array(ints) if ints else None,
-        len(ints),
-        double_array(floats) if floats else None,
-        len(floats),
-        out,
-        1,
-    )
-    if status:
-        _native.check(status)
-    result = _new(Tensor)
-    result._executor = executor
-    result._handle = handle = out[0]
-    result.__del__ = MethodType(finalize, handle)
-    return result
-
-
-def binary(opcode: int, a: Operand, b: Operand) -> Tensor:
-    if not isinstance(a, Tensor):
-        if not (isinstance(b, Tensor) and isinstance(a, _NUMBERS)):
-            return apply(opcode, (a, b))[0]
-        a = _literal(a, b._executor, b._handle)
-    if not isinstance(b, Tensor):
-        if not isinstance(b, _NUMBERS):
-            return apply(opcode, (a, b))[0]
-        b = _literal(b, a._executor, a._handle)
-    if current.tape is not None:
-        return apply(opcode, (a, b))[0]
-    executor, out = a._executor, _OneHandle()
-    inputs = _pack_two(a._handle, b._handle)
-    status = _unchecked_apply(executor._argument, _NOW, opcode, inputs, 2, None, 0, None, 0, out, 1)
-    if status:
-        _native.check(status)
-    result = _new(Tensor)
-    result._executor = executor
-    result._handle = handle = out[0]
-    result.__del__ = MethodType(finalize, handle)
-    return result
-
-
-# Last, because they import this module.
-from . import _creation, _dlpack, _indexing, _inspection, _numpy, _standard, ops  # noqa: E402
+# Last, because they import this module. `_apply` is first, because the others import it too.
+from ._apply import binary, tape_handle, unary  # noqa: E402, I001
+from . import _assignment, _creation, _dlpack, _indexing, _inspection, _numpy, _standard, ops  # noqa: E402

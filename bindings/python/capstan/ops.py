@@ -7,9 +7,10 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from . import _constants as codes
+from ._apply import apply, apply_for_several, binary, unary
 from ._attributes import Pair, Reduction, dtype_number, extent, over_axes, pair, reduction_number
 from ._marshal import Ints, integers
-from ._tensor import Operand, Tensor, apply, binary, unary
+from ._tensor import Operand, Tensor
 
 if TYPE_CHECKING:
     from ._attributes import DTypeLike
@@ -152,14 +153,13 @@ def full(
     device: Executor | None = None,
 ) -> Tensor:
     """A tensor with one value throughout."""
-    results = apply(
+    return apply(
         codes.OP_FULL,
         (),
         ints=(dtype_number(dtype), *integers(shape)),
         floats=(value,),
         device=device,
     )
-    return results[0]
 
 
 def arange(
@@ -171,14 +171,13 @@ def arange(
     device: Executor | None = None,
 ) -> Tensor:
     """start, start + step and so on, short of stop."""
-    results = apply(
+    return apply(
         codes.OP_ARANGE,
         (),
         ints=(dtype_number(dtype),),
         floats=(start, stop, step),
         device=device,
     )
-    return results[0]
 
 
 def eye(
@@ -190,8 +189,7 @@ def eye(
     device: Executor | None = None,
 ) -> Tensor:
     """Ones on diagonal k, zeros elsewhere."""
-    results = apply(codes.OP_EYE, (), ints=(dtype_number(dtype), rows, cols, k), device=device)
-    return results[0]
+    return apply(codes.OP_EYE, (), ints=(dtype_number(dtype), rows, cols, k), device=device)
 
 
 def astype(x: Operand, /, dtype: DTypeLike) -> Tensor:
@@ -318,14 +316,12 @@ def reciprocal(x: Operand, /) -> Tensor:
 
 def clip(x: Operand, /, min: Operand | None = None, max: Operand | None = None) -> Tensor:
     """x, kept within the bounds that are given."""
-    results = apply(codes.OP_CLIP, (x, min, max))
-    return results[0]
+    return apply(codes.OP_CLIP, (x, min, max))
 
 
 def where(condition: Operand, a: Operand, b: Operand, /) -> Tensor:
     """a where the boolean condition holds, and b elsewhere."""
-    results = apply(codes.OP_WHERE, (condition, a, b), apart=0)
-    return results[0]
+    return apply(codes.OP_WHERE, (condition, a, b), apart=0)
 
 
 def equal(a: Operand, b: Operand, /) -> Tensor:
@@ -703,52 +699,51 @@ def pad(x: Operand, /, widths: Ints, value: float = 0.0) -> Tensor:
 
 def concat(xs: Sequence[Operand], /, axis: int = 0) -> Tensor:
     """Joins along an axis."""
-    results = apply(codes.OP_CONCAT, tuple(xs), ints=(axis,))
-    return results[0]
+    return apply(codes.OP_CONCAT, tuple(xs), ints=(axis,))
 
 
 def split(x: Operand, /, axis: int, sizes: Ints) -> tuple[Tensor, ...]:
     """Cuts along an axis, into one result for each size."""
-    return apply(codes.OP_SPLIT, (x,), ints=(axis, *integers(sizes)), count=len(integers(sizes)))
+    return apply_for_several(
+        codes.OP_SPLIT,
+        (x,),
+        ints=(axis, *integers(sizes)),
+        count=len(integers(sizes)),
+    )
 
 
 def stack(xs: Sequence[Operand], /, axis: int = 0) -> Tensor:
     """Joins along a new axis."""
-    results = apply(codes.OP_STACK, tuple(xs), ints=(axis,))
-    return results[0]
+    return apply(codes.OP_STACK, tuple(xs), ints=(axis,))
 
 
 def unstack(x: Operand, /, axis: int = 0) -> tuple[Tensor, ...]:
     """One result for each index on the axis, of which there may be up to 2^20."""
-    return apply(codes.OP_UNSTACK, (x,), ints=(axis,), count=extent(x, axis))
+    return apply_for_several(codes.OP_UNSTACK, (x,), ints=(axis,), count=extent(x, axis))
 
 
 def take(x: Operand, indices: Operand, /, axis: int = 0) -> Tensor:
     """Replaces the axis by the slices at the indices, which may have any shape. A negative index
     counts from the end.
     """
-    results = apply(codes.OP_TAKE, (x, indices), ints=(axis,), apart=1)
-    return results[0]
+    return apply(codes.OP_TAKE, (x, indices), ints=(axis,), apart=1)
 
 
 def take_along_axis(x: Operand, indices: Operand, /, axis: int = -1) -> Tensor:
     """One element along the axis for each index. The other axes broadcast."""
-    results = apply(codes.OP_TAKE_ALONG_AXIS, (x, indices), ints=(axis,), apart=1)
-    return results[0]
+    return apply(codes.OP_TAKE_ALONG_AXIS, (x, indices), ints=(axis,), apart=1)
 
 
 def scatter_add(x: Operand, indices: Operand, updates: Operand, /, axis: int = 0) -> Tensor:
     """x with the updates added where take would read them, in order. They broadcast to take's
     result.
     """
-    results = apply(codes.OP_SCATTER_ADD, (x, indices, updates), ints=(axis,), apart=1)
-    return results[0]
+    return apply(codes.OP_SCATTER_ADD, (x, indices, updates), ints=(axis,), apart=1)
 
 
 def embedding(ids: Operand, weight: Operand, /) -> Tensor:
     """The row of weight for each id, which may not be negative."""
-    results = apply(codes.OP_EMBEDDING, (ids, weight), apart=0)
-    return results[0]
+    return apply(codes.OP_EMBEDDING, (ids, weight), apart=0)
 
 
 def sort(x: Operand, /, axis: int = -1, descending: bool = False) -> Tensor:
@@ -765,7 +760,7 @@ def top_k(x: Operand, /, k: int, axis: int = -1, largest: bool = True) -> tuple[
     """The k largest or smallest along the axis, in order, as argsort ranks them. Returns
     (values, indices).
     """
-    results = apply(codes.OP_TOP_K, (x,), ints=(k, axis, bool(largest)), count=2)
+    results = apply_for_several(codes.OP_TOP_K, (x,), ints=(k, axis, bool(largest)), count=2)
     return results[0], results[1]
 
 
@@ -778,8 +773,7 @@ def matmul(a: Operand, b: Operand, /) -> Tensor:
 
 def linear(x: Operand, weight: Operand, /, bias: Operand | None = None) -> Tensor:
     """`x weight^T + bias`, for a weight of [outputs, inputs]."""
-    results = apply(codes.OP_LINEAR, (x, weight, bias))
-    return results[0]
+    return apply(codes.OP_LINEAR, (x, weight, bias))
 
 
 def gemm(
@@ -796,8 +790,7 @@ def gemm(
     c. op is 0 for the matrix, 1 for its transpose, 2 for its conjugate transpose or 3 for its
     conjugate.
     """
-    results = apply(codes.OP_GEMM, (a, b, c, alpha, beta), ints=(op_a, op_b))
-    return results[0]
+    return apply(codes.OP_GEMM, (a, b, c, alpha, beta), ints=(op_a, op_b))
 
 
 def gemv(
@@ -810,8 +803,7 @@ def gemv(
     op_a: int = 0,
 ) -> Tensor:
     """`alpha op(a) x + beta y` for vectors on the last axis, as in gemm."""
-    results = apply(codes.OP_GEMV, (a, x, y, alpha, beta), ints=(op_a,))
-    return results[0]
+    return apply(codes.OP_GEMV, (a, x, y, alpha, beta), ints=(op_a,))
 
 
 def geam(
@@ -824,20 +816,17 @@ def geam(
     op_b: int = 0,
 ) -> Tensor:
     """`alpha op(a) + beta op(b)`, as in gemm."""
-    results = apply(codes.OP_GEAM, (a, b, alpha, beta), ints=(op_a, op_b))
-    return results[0]
+    return apply(codes.OP_GEAM, (a, b, alpha, beta), ints=(op_a, op_b))
 
 
 def dot(a: Operand, b: Operand, /, conjugate: bool = False) -> Tensor:
     """The sum of `a * b`, or of `conj(a) * b`, along the last axis."""
-    results = apply(codes.OP_DOT, (a, b), ints=(bool(conjugate),))
-    return results[0]
+    return apply(codes.OP_DOT, (a, b), ints=(bool(conjugate),))
 
 
 def axpy(alpha: Operand, x: Operand, y: Operand, /) -> Tensor:
     """`alpha * x + y`."""
-    results = apply(codes.OP_AXPY, (alpha, x, y))
-    return results[0]
+    return apply(codes.OP_AXPY, (alpha, x, y))
 
 
 def scal(alpha: Operand, x: Operand, /) -> Tensor:
@@ -863,15 +852,14 @@ def trsm(
     """Solves `op(a) x = alpha b`, or on the right `x op(a) = alpha b`. It reads only a's lower
     or upper triangle, and with unit takes the diagonal to be ones.
     """
-    results = apply(codes.OP_TRSM, (a, b, alpha), ints=(bool(right), bool(upper), op_a, bool(unit)))
-    return results[0]
+    return apply(codes.OP_TRSM, (a, b, alpha), ints=(bool(right), bool(upper), op_a, bool(unit)))
 
 
 def lu_factor(a: Operand, /) -> tuple[Tensor, Tensor]:
     """LU with partial pivoting: U, with L below the diagonal. Row i was exchanged with row
     `pivots[i]`, in turn from 0. Returns (lu, pivots).
     """
-    results = apply(codes.OP_LU_FACTOR, (a,), count=2)
+    results = apply_for_several(codes.OP_LU_FACTOR, (a,), count=2)
     return results[0], results[1]
 
 
@@ -879,7 +867,7 @@ def lu(a: Operand, /, indices: bool = False) -> tuple[Tensor, Tensor, Tensor]:
     """Pivoted LU as three matrices whose product is a. With indices, p is instead int32: for
     each row of a, its row of l. Returns (p, l, u).
     """
-    results = apply(codes.OP_LU, (a,), ints=(bool(indices),), count=3)
+    results = apply_for_several(codes.OP_LU, (a,), ints=(bool(indices),), count=3)
     return results[0], results[1], results[2]
 
 
@@ -892,7 +880,7 @@ def cholesky(a: Operand, /, upper: bool = False) -> Tensor:
 
 def qr(a: Operand, /, complete: bool = False) -> tuple[Tensor, Tensor]:
     """Orthonormal columns times an upper triangle. With complete, q is square. Returns (q, r)."""
-    results = apply(codes.OP_QR, (a,), ints=(bool(complete),), count=2)
+    results = apply_for_several(codes.OP_QR, (a,), ints=(bool(complete),), count=2)
     return results[0], results[1]
 
 
@@ -903,7 +891,7 @@ def qr_triangle(a: Operand, /) -> Tensor:
 
 def svd(a: Operand, /, full: bool = False) -> tuple[Tensor, Tensor, Tensor]:
     """`a = u diag(s) vh`, with s descending. With full, u and vh are square. Returns (u, s, vh)."""
-    results = apply(codes.OP_SVD, (a,), ints=(bool(full),), count=3)
+    results = apply_for_several(codes.OP_SVD, (a,), ints=(bool(full),), count=3)
     return results[0], results[1], results[2]
 
 
@@ -916,7 +904,7 @@ def eigh(a: Operand, /, upper: bool = False) -> tuple[Tensor, Tensor]:
     """The ascending eigenvalues of a symmetric or Hermitian matrix, and a column for each. It
     reads only one triangle. Returns (values, vectors).
     """
-    results = apply(codes.OP_EIGH, (a,), ints=(bool(upper),), count=2)
+    results = apply_for_several(codes.OP_EIGH, (a,), ints=(bool(upper),), count=2)
     return results[0], results[1]
 
 
@@ -929,7 +917,7 @@ def eig(a: Operand, /) -> tuple[Tensor, Tensor]:
     """The complex eigenvalues of any square matrix, by ascending real part, and a column of
     length 1 for each. Returns (values, vectors).
     """
-    results = apply(codes.OP_EIG, (a,), count=2)
+    results = apply_for_several(codes.OP_EIG, (a,), count=2)
     return results[0], results[1]
 
 
@@ -945,14 +933,12 @@ def solve(a: Operand, b: Operand, /) -> Tensor:
 
 def lu_solve(lu: Operand, pivots: Operand, b: Operand, /, op_a: int = 0) -> Tensor:
     """Solves `op(a) x = b` with the results of lu_factor."""
-    results = apply(codes.OP_LU_SOLVE, (lu, pivots, b), ints=(op_a,))
-    return results[0]
+    return apply(codes.OP_LU_SOLVE, (lu, pivots, b), ints=(op_a,))
 
 
 def cholesky_solve(factor: Operand, b: Operand, /, upper: bool = False) -> Tensor:
     """Solves `a x = b` with the result of cholesky."""
-    results = apply(codes.OP_CHOLESKY_SOLVE, (factor, b), ints=(bool(upper),))
-    return results[0]
+    return apply(codes.OP_CHOLESKY_SOLVE, (factor, b), ints=(bool(upper),))
 
 
 def inv(a: Operand, /) -> Tensor:
@@ -971,7 +957,7 @@ def lstsq(a: Operand, b: Operand, /, rtol: float = -1.0) -> tuple[Tensor, Tensor
     """The shortest x that minimises the length of `a x - b`; the square of that length; and a's
     rank and singular values. rtol is as in pinv. Returns (x, residuals, rank, s).
     """
-    results = apply(codes.OP_LSTSQ, (a, b), floats=(rtol,), count=4)
+    results = apply_for_several(codes.OP_LSTSQ, (a, b), floats=(rtol,), count=4)
     return results[0], results[1], results[2], results[3]
 
 
@@ -982,7 +968,7 @@ def det(a: Operand, /) -> Tensor:
 
 def slogdet(a: Operand, /) -> tuple[Tensor, Tensor]:
     """The determinant's sign, and the logarithm of its magnitude. Returns (sign, logabsdet)."""
-    results = apply(codes.OP_SLOGDET, (a,), count=2)
+    results = apply_for_several(codes.OP_SLOGDET, (a,), count=2)
     return results[0], results[1]
 
 
@@ -1039,8 +1025,7 @@ def conv1d(
     groups: int = 1,
 ) -> Tensor:
     """Cross-correlates x [batch, inputs, length] with weight [outputs, inputs / groups, kernel]."""
-    results = apply(codes.OP_CONV1D, (x, weight, bias), ints=(stride, padding, dilation, groups))
-    return results[0]
+    return apply(codes.OP_CONV1D, (x, weight, bias), ints=(stride, padding, dilation, groups))
 
 
 def conv2d(
@@ -1056,12 +1041,11 @@ def conv2d(
     """Cross-correlates x [batch, inputs, height, width] with weight [outputs, inputs / groups,
     kernel height, kernel width].
     """
-    results = apply(
+    return apply(
         codes.OP_CONV2D,
         (x, weight, bias),
         ints=(*pair(stride), *pair(padding), *pair(dilation), groups),
     )
-    return results[0]
 
 
 def max_pool1d(x: Operand, /, kernel: int, stride: int = 0, padding: int = 0) -> Tensor:
@@ -1098,7 +1082,12 @@ def batch_norm(
     """Normalises each channel (axis 1) by the given mean and var, or else by its own mean and
     biased variance, and returns those that it used. Returns (y, mean, var).
     """
-    results = apply(codes.OP_BATCH_NORM, (x, weight, bias, mean, var), floats=(eps,), count=3)
+    results = apply_for_several(
+        codes.OP_BATCH_NORM,
+        (x, weight, bias, mean, var),
+        floats=(eps,),
+        count=3,
+    )
     return results[0], results[1], results[2]
 
 
@@ -1110,14 +1099,12 @@ def layer_norm(
     eps: float = 1e-05,
 ) -> Tensor:
     """Normalises along the last axis by its mean and biased variance."""
-    results = apply(codes.OP_LAYER_NORM, (x, weight, bias), floats=(eps,))
-    return results[0]
+    return apply(codes.OP_LAYER_NORM, (x, weight, bias), floats=(eps,))
 
 
 def rms_norm(x: Operand, /, weight: Operand | None = None, eps: float = 1e-06) -> Tensor:
     """`x / sqrt(mean(x^2) + eps) * weight` along the last axis."""
-    results = apply(codes.OP_RMS_NORM, (x, weight), floats=(eps,))
-    return results[0]
+    return apply(codes.OP_RMS_NORM, (x, weight), floats=(eps,))
 
 
 def relu(x: Operand, /) -> Tensor:
@@ -1189,62 +1176,57 @@ def attention(
     sqrt(width)`. A boolean mask is true where a query may look; causal also hides the keys
     after the query's own position. A query that may look nowhere gives zeros.
     """
-    results = apply(
+    return apply(
         codes.OP_ATTENTION,
         (query, key, value, mask),
         ints=(bool(causal),),
         floats=(scale, dropout),
         apart=3,
     )
-    return results[0]
 
 
 def mse_loss(prediction: Operand, target: Operand, /, reduction: Reduction = "mean") -> Tensor:
     """The squared errors of tensors of one shape. `reduction` is "mean", "sum" or "none"."""
-    results = apply(
+    return apply(
         codes.OP_MSE_LOSS,
         (prediction, target),
         ints=(reduction_number(reduction),),
         apart=1,
     )
-    return results[0]
 
 
 def l1_loss(prediction: Operand, target: Operand, /, reduction: Reduction = "mean") -> Tensor:
     """The absolute errors of tensors of one shape, reduced as in mse_loss. `reduction` is
     "mean", "sum" or "none".
     """
-    results = apply(
+    return apply(
         codes.OP_L1_LOSS,
         (prediction, target),
         ints=(reduction_number(reduction),),
         apart=1,
     )
-    return results[0]
 
 
 def cross_entropy(logits: Operand, target: Operand, /, reduction: Reduction = "mean") -> Tensor:
     """With the classes on the last axis, of which there may be up to 2^24. target holds integer
     classes, or probabilities in the logits' shape. `reduction` is "mean", "sum" or "none".
     """
-    results = apply(
+    return apply(
         codes.OP_CROSS_ENTROPY,
         (logits, target),
         ints=(reduction_number(reduction),),
         apart=1,
     )
-    return results[0]
 
 
 def bce_with_logits(logits: Operand, target: Operand, /, reduction: Reduction = "mean") -> Tensor:
     """The binary cross-entropy of `sigmoid(logits)`. `reduction` is "mean", "sum" or "none"."""
-    results = apply(
+    return apply(
         codes.OP_BCE_WITH_LOGITS,
         (logits, target),
         ints=(reduction_number(reduction),),
         apart=1,
     )
-    return results[0]
 
 
 def random_uniform(
@@ -1256,14 +1238,13 @@ def random_uniform(
     device: Executor | None = None,
 ) -> Tensor:
     """Uniform on (low, high], from the executor's generator."""
-    results = apply(
+    return apply(
         codes.OP_RANDOM_UNIFORM,
         (),
         ints=(dtype_number(dtype), *integers(shape)),
         floats=(low, high),
         device=device,
     )
-    return results[0]
 
 
 def random_normal(
@@ -1275,20 +1256,18 @@ def random_normal(
     device: Executor | None = None,
 ) -> Tensor:
     """Normally distributed, from the executor's generator."""
-    results = apply(
+    return apply(
         codes.OP_RANDOM_NORMAL,
         (),
         ints=(dtype_number(dtype), *integers(shape)),
         floats=(mean, std),
         device=device,
     )
-    return results[0]
 
 
 def random_permutation(count: int, *, device: Executor | None = None) -> Tensor:
     """The int64 numbers from 0 to count - 1, in a random order."""
-    results = apply(codes.OP_RANDOM_PERMUTATION, (), ints=(count,), device=device)
-    return results[0]
+    return apply(codes.OP_RANDOM_PERMUTATION, (), ints=(count,), device=device)
 
 
 def dropout(x: Operand, /, rate: float = 0.5) -> Tensor:

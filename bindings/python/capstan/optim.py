@@ -9,7 +9,7 @@ from ._executor import current
 from ._handle import Owned
 from ._tape import settings
 from ._tensor import Tensor
-from .nn import Module
+from .nn._module import Module, Parameters, layer_of
 
 __all__ = ["SGD", "Adam", "AdamW", "Optimizer"]
 
@@ -20,10 +20,9 @@ class Optimizer(Owned):
     model: Module
     _layer: Owned
 
-    def _adopt(self, model: Module) -> tuple[int, int]:
-        if not isinstance(model, Module):
-            raise TypeError(f"an optimiser takes the model itself, not a {type(model).__name__}")
-        self.model, self._layer = model, model._gathered()
+    def _adopt(self, model: Module | Parameters) -> tuple[int, int]:
+        self.model = model.model if isinstance(model, Parameters) else model
+        self._layer = layer_of(self.model)
         self._executor = self._layer._executor
         return self._executor._handle, self._layer._handle
 
@@ -50,7 +49,7 @@ class SGD(Optimizer):
 
     def __init__(
         self,
-        model: Module,
+        model: Module | Parameters,
         lr: float = 1e-3,
         momentum: float = 0,
         *,
@@ -65,7 +64,7 @@ class Adam(Optimizer):
 
     def __init__(
         self,
-        model: Module,
+        model: Module | Parameters,
         lr: float = 1e-3,
         betas: tuple[float, float] = (0.9, 0.999),
         eps: float = 1e-8,
@@ -83,7 +82,7 @@ class AdamW(Adam):
 
     def __init__(
         self,
-        model: Module,
+        model: Module | Parameters,
         lr: float = 1e-3,
         betas: tuple[float, float] = (0.9, 0.999),
         eps: float = 1e-8,

@@ -14,6 +14,15 @@ def executor():
         yield made
 
 
+@pytest.fixture(params=["small", "large"])
+def any_size(request, monkeypatch):
+    """Large tensors take other routes, which this sends every tensor along."""
+    if request.param == "large":
+        monkeypatch.setattr(cs._numpy, "QUICKER_TO_COPY", 0)
+        monkeypatch.setattr(cs._numpy, "_QUICKER_TO_PERMUTE", 0)
+        monkeypatch.setattr(cs._tape, "_WORTH_RECORDING", 0)
+
+
 @pytest.fixture
 def run_python():
     """Runs a program in a process of its own, with capstan imported."""

@@ -46,7 +46,16 @@ CALLS = [
     "xp.roll(x, (1, -1), axis=(1, 2))",
     "xp.repeat(x, 2)",
     "xp.repeat(x, [1, 0, 2], axis=1)",
+    "xp.repeat(x, 3, axis=-2)",
+    "xp.repeat(x, 0, axis=0)",
     "xp.tile(y, (2, 3))",
+    "xp.tile(x, (2, 1, 0, 3))",
+    "xp.tile(x, (2, 1, 3))",
+    "xp.diff(x, axis=0)",
+    "xp.diff(y, n=5)",
+    "xp.count_nonzero(xp.floor(x * 2) * 1j)",
+    "xp.linalg.cross(x, x[0, :, ::-1], axis=-2)",
+    "x ** 2",
     "xp.tile(x, (2,))",
     "xp.pad(x, ((0, 1), (2, 0), (1, 1)), constant_values=7)",
     "xp.pad(x, 1)",
@@ -102,7 +111,7 @@ CALLS = [
 
 
 @pytest.mark.parametrize("call", CALLS)
-def test_a_call_agrees_with_numpy_at_once_and_on_a_tape(call):
+def test_a_call_agrees_with_numpy_at_once_and_on_a_tape(call, any_size):
     names = {"xp": cs, "x": cs.asarray(X), "y": cs.asarray(Y)}
     expected = eval(call, {"xp": np, "x": X, "y": Y})
     assert_same(eval(call, names), expected)

@@ -30,6 +30,7 @@ class Subclass(np.ndarray):
 
 LAYOUTS = {
     "fortran": np.asfortranarray(X),
+    "permuted": X.reshape(4, 3, 2).transpose(1, 2, 0),
     "strided": X[::-1, 1::2],
     "broadcast": np.broadcast_to(X[0], (3, 6)),
     "big-endian": X.astype(">f4"),
@@ -43,7 +44,7 @@ LAYOUTS = {
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
-def test_any_layout_comes_in(layout):
+def test_any_layout_comes_in(layout, any_size):
     given = LAYOUTS[layout]
     expected = np.array(given, np.float32)
     assert_same(cs.asarray(given), expected)
@@ -143,6 +144,15 @@ def test_reading_into_an_array_respects_its_layout_and_shape():
             wrong(out)
     with pytest.raises(ValueError, match="read-only"):
         x.read(np.broadcast_to(X, X.shape))
+
+
+def test_writing_converts_tensors_and_arrays_even_while_recording():
+    x = cs.zeros(2)
+    with cs.Executor("cpu"):
+        for source in (cs.asarray([1, 2], device=x.device), cs.asarray([3, 4]), np.float64([5, 6])):
+            with cs.Tape():
+                x.write(source)
+            assert x.tolist() == source.tolist()
 
 
 def test_bfloat16_crosses_exactly():

@@ -215,8 +215,8 @@ def test_each_failure_has_its_own_error_which_is_numpys_too(call, kind, mention)
     [
         ("inv(tall)", "square"),
         ("inv([[1, 2], [3]])", "inhomogeneous"),
-        ("qr(a, 'raw')", "mode is one of"),
-        ("norm(a, 0)", "ord is one of"),
+        ("qr(a, 'raw')", "mode is 'raw' but must be one of"),
+        ("norm(a, 0)", "ord is 0 but must be one of"),
         ("norm(v, 'fro')", "a number"),
         ("norm(batch, 2)", "one axis or two"),
         ("pinv(a, 0.1, rtol=0.1)", "not both"),

@@ -1,6 +1,7 @@
 """Layers, modules, optimisers and fit."""
 
 import copy
+import dataclasses
 import pickle
 import runpy
 import threading
@@ -192,17 +193,42 @@ def test_fit_trains_and_shows_a_bar(capsys):
     assert capsys.readouterr().err == ""
 
 
-def test_an_exception_from_the_callback_stops_a_fit():
+@pytest.mark.parametrize("make", [lambda: nn.Linear(3, 1), Residual])
+def test_an_exception_from_the_callback_stops_a_fit(make):
     def stop(progress):
         raise StopIteration
 
-    model = nn.Linear(3, 1)
+    model = make()
     with pytest.raises(StopIteration):
         cs.fit(cs.optim.SGD(model), SAMPLES, TARGETS, loss=cs.mse_loss, epochs=10**9, progress=stop)
     assert all(thread.name != "capstan.fit" for thread in threading.enumerate())
 
 
-def test_fit_refuses_what_it_would_train_wrongly():
+class Wrapped(nn.Module):
+    def __init__(self, inner):
+        self.inner = inner
+
+    def forward(self, x):
+        return self.inner(x)
+
+
+@pytest.mark.parametrize("shuffle", [False, True])
+def test_fit_trains_a_forward_pass_or_a_loss_in_python_as_it_does_the_librarys(shuffle):
+    def trained(wrap, loss):
+        cs.seed(1)
+        model = nn.Sequential(nn.Linear(3, 4), nn.Dropout(0.2), nn.Linear(4, 1))
+        adam, reports = cs.optim.Adam(wrap(model), lr=0.1), []
+        options = {"epochs": 3, "batch_size": 10, "shuffle": shuffle, "progress": reports.append}
+        done = cs.fit(adam, SAMPLES.astype(np.float16), TARGETS, loss=loss, **options)
+        assert reports[-1] == done
+        return [*dataclasses.astuple(done), *model[0].weight.read().flat]
+
+    expected = pytest.approx(trained(lambda model: model, cs.mse_loss), rel=1e-4)
+    assert trained(Wrapped, "mse_loss") == expected
+    assert trained(lambda model: model, lambda a, b: cs.mean((a - b) ** 2)) == expected
+
+
+def test_fit_runs_the_users_code_where_only_the_name_is_the_librarys():
     class Doubled(nn.Linear):
         def forward(self, x):
             return 2 * super().forward(x)
@@ -210,14 +236,44 @@ def test_fit_refuses_what_it_would_train_wrongly():
     def mse_loss(prediction, target):
         return cs.l1_loss(prediction, target)
 
-    for model in (Residual(), nn.Sequential(Doubled(3, 1))):
-        with pytest.raises(cs.Error, match="record a step"):
-            cs.fit(cs.optim.SGD(model), SAMPLES, TARGETS, loss=cs.mse_loss)
-    optimizer = cs.optim.SGD(nn.Linear(3, 1))
-    with pytest.raises(cs.Error, match="not one of Capstan's ops"):
-        cs.fit(optimizer, SAMPLES, TARGETS, loss=mse_loss)
-    with pytest.raises(cs.Error, match="capstan_fit"):
-        cs.fit(optimizer, SAMPLES, TARGETS[:5], loss=cs.mse_loss)
+    for model, loss in ((nn.Sequential(Doubled(3, 1)), cs.mse_loss), (nn.Linear(3, 1), mse_loss)):
+        before = float(loss(model(SAMPLES), TARGETS))
+        done = cs.fit(cs.optim.SGD(model), SAMPLES, TARGETS, loss=loss, progress=False)
+        assert done.loss == pytest.approx(before)
+
+
+@pytest.mark.parametrize("wrap", [nn.Sequential, Wrapped])
+def test_fit_names_a_mistake(wrap):
+    model = wrap(nn.Linear(3, 1))
+    sgd = cs.optim.SGD(model)
+    with pytest.raises(cs.Error, match="same number of samples"):
+        cs.fit(sgd, SAMPLES, TARGETS[:5], loss=cs.mse_loss)
+    with pytest.raises(cs.Error, match="one of 'mse_loss'"):
+        cs.fit(sgd, SAMPLES, TARGETS, loss="mse")
+    with pytest.raises(cs.Error, match="batch_size is 0"):
+        cs.fit(sgd, SAMPLES, TARGETS, loss=cs.mse_loss, batch_size=0)
+    with pytest.raises(TypeError, match="takes an optimiser"):
+        cs.fit(model, SAMPLES, TARGETS, loss=cs.mse_loss)
+
+
+def test_parameters_come_once_without_buffers_and_stand_for_their_model():
+    norm = nn.BatchNorm1d(3)
+    model = nn.Sequential(norm, Residual(), norm)
+    assert [x.size for x in model.parameters()] == [3, 3, 3, 9, 1, 3, 1]
+    assert cs.optim.SGD(model.parameters()).model is model
+    with pytest.raises(TypeError, match="expected a model"):
+        cs.optim.SGD(list(model.parameters()))
+
+
+def test_pytorchs_words_for_padding_and_layout():
+    assert nn.Conv1d(4, 4, 3, padding="same", dilation=2)(X).shape == X.shape
+    assert nn.Conv2d(2, 2, (3, 5), padding="same")(X[None]).shape == (1, *X.shape)
+    assert nn.Conv1d(4, 4, 3, padding="valid")(X).shape == (2, 4, 4)
+    assert nn.GRU(6, 3, batch_first=True)(X)[0].shape == (2, 4, 3)
+    with pytest.raises(ValueError, match="middle element"):
+        nn.Conv2d(2, 2, 2, padding="same")
+    with pytest.raises(ValueError, match="always batch first"):
+        nn.LSTM(6, 3, batch_first=False)
 
 
 def test_the_example_learns(capsys):

@@ -24,6 +24,8 @@ def test_each_way_to_make_a_matrix():
         cs.sparse.coo([0.1, 2, 7, 3], [1, 0, 0, 0], [2, 2, 0, 2], shape=(2, 3)),
         cs.sparse.asmatrix(DENSE.tolist()),
         cs.sparse.asmatrix(scipy.sparse.lil_matrix(DENSE)),
+        cs.sparse.asmatrix(scipy.sparse.csr_array(DENSE)),
+        cs.sparse.asmatrix(scipy.sparse.csc_matrix(DENSE)),
         pickle.loads(pickle.dumps(cs.sparse.asmatrix(DENSE))),
     ]:
         assert repr(a) == "sparse.Matrix(shape=(2, 3), nnz=3, dtype=float64)"
@@ -62,6 +64,13 @@ def test_products_from_either_side():
         a @ a
     with pytest.raises(TypeError, match="to_dense"):
         np.asarray(a)
+
+
+def test_a_number_scales_it():
+    a = cs.sparse.asmatrix(DENSE)
+    assert_same((-(np.float64(2) * a * 3j) / 4).to_dense(), DENSE * -1.5j)
+    with pytest.raises(TypeError):
+        a * a
 
 
 def test_data_is_the_matrix_own():

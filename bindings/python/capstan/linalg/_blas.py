@@ -11,8 +11,9 @@ from typing import Literal
 import numpy as np
 
 from .. import ops
+from .._marshal import meaning
 from .._tensor import Operand, Tensor
-from ._operands import Transpose, inexact, matrix_op, meaning, tensor
+from ._operands import Transpose, inexact, matrix_op, tensor
 
 __all__ = ["axpy", "geam", "gemm", "gemv", "nrm2", "scal", "trsm"]
 

@@ -6,8 +6,9 @@ from typing import Any, Literal, NamedTuple, overload
 
 from .. import ops
 from .._executor import current
+from .._marshal import meaning
 from .._tensor import Operand, Tensor
-from ._operands import matrices, meaning, tensor
+from ._operands import matrices, tensor
 
 __all__ = [
     "EigResult",

@@ -9,9 +9,9 @@ from .. import _standard, ops
 from .._attributes import DTypeLike, axis_within
 from .._constants import Status
 from .._errors import error
-from .._marshal import Ints, integers
+from .._marshal import Ints, integers, meaning
 from .._tensor import Operand, Tensor
-from ._operands import matrices, meaning, tensor, with_tolerance
+from ._operands import matrices, tensor, with_tolerance
 
 __all__ = [
     "SlogdetResult",
@@ -103,7 +103,7 @@ def matrix_norm(
     norms = ops.matrix_norm(
         tensor(x), *meaning("ord", "fro" if ord is None else ord, _MATRIX_NORMS)
     )
-    return norms.reshape(norms.shape, 1, 1) if keepdims else norms
+    return norms.reshape(*norms.shape, 1, 1) if keepdims else norms
 
 
 def norm(

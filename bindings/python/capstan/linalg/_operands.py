@@ -2,26 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from typing import Any, Literal, TypeVar
+from collections.abc import Callable
+from typing import Any, Literal
 
 import numpy as np
 
 from .. import _creation, _dtypes, _numpy, ops
+from .._apply import executor_of
 from .._constants import Status
 from .._errors import error
 from .._executor import Executor
-from .._tensor import Operand, Tensor, executor_of
+from .._marshal import meaning
+from .._tensor import Operand, Tensor
 
 Transpose = Literal[0, 1, 2, 3, "N", "T", "C", "R"]
 _MATRIX_OPS = {key: number for number, letter in enumerate("NTCR") for key in (number, letter)}
-_Meaning = TypeVar("_Meaning")
 
 
 def _copied(x: Operand, executor: Executor) -> Tensor:
-    if type(x) is np.ndarray:
-        return _numpy.from_array(x, None, executor)
-    data = _creation.python_array(x) if _creation.is_python_data(x) else x
+    data = _numpy.python_array(x) if _numpy.is_python_data(x) else x
     return _creation.asarray(data, device=executor)
 
 
@@ -39,12 +38,6 @@ def inexact(*operands: Operand) -> list[Tensor]:
     return [
         x if x.dtype.kind in "fc" else ops.astype(x, _dtypes.float64) for x in tensors(*operands)
     ]
-
-
-def meaning(name: str, given: object, choices: Mapping[Any, _Meaning]) -> _Meaning:
-    if given not in choices:
-        raise error(Status.INVALID_ARGUMENT, f"{name} is one of {list(choices)}, not {given!r}")
-    return choices[given]
 
 
 def matrix_op(name: str, given: Transpose) -> int:

@@ -7,8 +7,10 @@ import operator
 from collections.abc import Sequence
 
 from .. import _creation, _standard, ops
+from .._attributes import extent
 from .._constants import Status
 from .._errors import error
+from .._tape import fused
 from .._tensor import Operand, Tensor
 from ._operands import inexact, side_of_square, tensor, tensors
 
@@ -74,16 +76,14 @@ def outer(x1: Operand, x2: Operand, /) -> Tensor:
     return _standard.outer(a, b)
 
 
+@fused
 def cross(x1: Operand, x2: Operand, /, *, axis: int = -1) -> Tensor:
     """Cross products of the vectors of 3 along the axis. The other axes broadcast."""
-    a, b = (_standard.moveaxis(x, axis, -1) for x in _factors(x1, x2))
-    if a.shape[-1] != 3 or b.shape[-1] != 3:
-        raise error(
-            Status.SHAPE_MISMATCH, f"the vectors have {a.shape[-1]} and {b.shape[-1]}, not 3"
-        )
-    after, before = [1, 2, 0], [2, 0, 1]
-    product = a[..., after] * b[..., before] - a[..., before] * b[..., after]
-    return _standard.moveaxis(product, -1, axis)
+    factors = _factors(x1, x2)
+    if (lengths := [extent(x, axis) for x in factors]) != [3, 3]:
+        raise error(Status.SHAPE_MISMATCH, f"the vectors have {lengths[0]} and {lengths[1]}, not 3")
+    a, b = (ops.unstack(x, axis) for x in factors)
+    return ops.stack([a[i] * b[j] - a[j] * b[i] for i, j in ((1, 2), (2, 0), (0, 1))], axis)
 
 
 def matrix_power(a: Operand, n: int) -> Tensor:

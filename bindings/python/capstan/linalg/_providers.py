@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from .. import _creation, _native
+from .._apply import executor_of, handles_of
 from .._attributes import opcode_of
-from .._tensor import Operand, Value, executor_of, handles_of
+from .._tensor import Operand, Value
 from ._operands import tensors
 
 __all__ = ["provider"]

@@ -7,10 +7,11 @@ from collections.abc import Sequence
 from types import EllipsisType
 
 from .. import _creation, _inspection, _standard, ops
+from .._apply import binary
 from .._constants import OP_SOLVE, Status
 from .._errors import error
 from .._executor import current
-from .._tensor import Operand, Tensor, binary
+from .._tensor import Operand, Tensor
 from ._operands import Transpose, inexact, matrices, matrix_op, tensor, with_tolerance
 
 __all__ = [
@@ -129,7 +130,7 @@ def tensorinv(a: Operand, ind: int = 2) -> Tensor:
         raise error(Status.OUT_OF_RANGE, f"ind is {ind} but must be at least 1")
     a = tensor(a)
     rows, columns = a.shape[:ind], a.shape[ind:]
-    return inv(a.reshape(math.prod(rows), math.prod(columns))).reshape(columns, rows)
+    return inv(a.reshape(math.prod(rows), math.prod(columns))).reshape(columns + rows)
 
 
 def tensorsolve(a: Operand, b: Operand, axes: Sequence[int] | None = None) -> Tensor:

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import Literal
 
 from .. import _native
 from .._attributes import Pair, opcode_of, pair
+from .._constants import Status
+from .._errors import error
 from .._executor import Executor
-from .._marshal import int64_array
+from .._marshal import int64_array, meaning
 from .._tensor import Operand, Tensor
 from ._module import Layer, run_layer
 
@@ -26,6 +29,28 @@ __all__ = [
     "RMSNorm",
     "TransformerEncoderLayer",
 ]
+
+
+_Padding = Literal["same", "valid"]
+
+
+def _padding(
+    padding: Pair | _Padding, kernel: Pair, stride: Pair, dilation: Pair
+) -> tuple[int, ...]:
+    if not isinstance(padding, str):
+        return pair(padding)
+    if not meaning("padding", padding, {"same": True, "valid": False}):
+        return 0, 0
+    spans = [(size - 1) * gap for size, gap in zip(pair(kernel), pair(dilation), strict=True)]
+    if pair(stride) != (1, 1) or any(span % 2 for span in spans):
+        message = 'padding="same" needs a stride of 1, and a kernel with a middle element'
+        raise error(Status.INVALID_ARGUMENT, message)
+    return tuple(span // 2 for span in spans)
+
+
+def _expect_batch_first(batch_first: bool) -> None:
+    if not batch_first:
+        raise error(Status.INVALID_ARGUMENT, "sequences are always batch first")
 
 
 class Linear(Layer):
@@ -51,14 +76,14 @@ class Conv1d(Layer):
         out_channels: int,
         kernel_size: int,
         stride: int = 1,
-        padding: int = 0,
+        padding: int | _Padding = 0,
         dilation: int = 1,
         groups: int = 1,
         bias: bool = True,
         *,
         device: Executor | None = None,
     ) -> None:
-        window = kernel_size, stride, padding, dilation
+        window = kernel_size, stride, _padding(padding, kernel_size, stride, dilation)[0], dilation
         self._create(_native.layer_conv1d, device, in_channels, out_channels, *window, groups, bias)
 
 
@@ -71,14 +96,15 @@ class Conv2d(Layer):
         out_channels: int,
         kernel_size: Pair,
         stride: Pair = 1,
-        padding: Pair = 0,
+        padding: Pair | _Padding = 0,
         dilation: Pair = 1,
         groups: int = 1,
         bias: bool = True,
         *,
         device: Executor | None = None,
     ) -> None:
-        window = [int64_array(pair(value)) for value in (kernel_size, stride, padding, dilation)]
+        widths = _padding(padding, kernel_size, stride, dilation)
+        window = map(int64_array, (pair(kernel_size), pair(stride), widths, pair(dilation)))
         self._create(_native.layer_conv2d, device, in_channels, out_channels, *window, groups, bias)
 
 
@@ -139,9 +165,11 @@ class LSTM(Layer):
         hidden_size: int,
         num_layers: int = 1,
         *,
+        batch_first: Literal[True] = True,
         bidirectional: bool = False,
         device: Executor | None = None,
     ) -> None:
+        _expect_batch_first(batch_first)
         self._create(_native.layer_lstm, device, input_size, hidden_size, num_layers, bidirectional)
 
     def forward(  # type: ignore[override]
@@ -160,9 +188,11 @@ class GRU(Layer):
         hidden_size: int,
         num_layers: int = 1,
         *,
+        batch_first: Literal[True] = True,
         bidirectional: bool = False,
         device: Executor | None = None,
     ) -> None:
+        _expect_batch_first(batch_first)
         self._create(_native.layer_gru, device, input_size, hidden_size, num_layers, bidirectional)
 
     def forward(  # type: ignore[override]
@@ -181,9 +211,11 @@ class MultiheadAttention(Layer):
         num_heads: int,
         dropout: float = 0,
         *,
+        batch_first: Literal[True] = True,
         causal: bool = False,
         device: Executor | None = None,
     ) -> None:
+        _expect_batch_first(batch_first)
         self._create(_native.layer_attention, device, embed_dim, num_heads, dropout, causal)
 
     def forward(
@@ -210,9 +242,11 @@ class TransformerEncoderLayer(Layer):
         activation: Callable[..., Tensor] | str = "relu",
         *,
         norm_first: bool = False,
+        batch_first: Literal[True] = True,
         causal: bool = False,
         device: Executor | None = None,
     ) -> None:
+        _expect_batch_first(batch_first)
         settings = d_model, nhead, dim_feedforward, dropout, opcode_of(activation)
         self._create(_native.layer_encoder, device, *settings, norm_first, causal)
 

@@ -3,23 +3,26 @@
 from __future__ import annotations
 
 import ctypes
+import functools
 from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, ParamSpec, Protocol, TypeVar
 
 from .. import _native
+from .._apply import as_tensors, handles_of, results_of, tape_handle
 from .._archive import Archive
 from .._creation import asarray
-from .._executor import Executor, chosen, eagerly
+from .._executor import Eagerly, Executor, chosen
 from .._handle import Owned
 from .._marshal import c_string, int64_array
 from .._tape import settings
-from .._tensor import Operand, Tensor, as_tensors, handles_of, results_of, tape_handle
+from .._tensor import Operand, Tensor
 
 if TYPE_CHECKING:
     from typing_extensions import Self
 
 __all__ = ["Layer", "Module", "Parameter", "Sequential"]
 
+_BUFFERS = ("running_mean", "running_var", "num_batches_tracked")
 _Inputs = ParamSpec("_Inputs")
 _Result_co = TypeVar("_Result_co", covariant=True)
 
@@ -38,7 +41,7 @@ class Parameter(Tensor):
     def __init__(self, data: Operand, *, device: Executor | None = None) -> None:
         if isinstance(data, Tensor):
             data._with_memory()
-        with eagerly():
+        with Eagerly():
             copy = asarray(data, device=device, copy=True)
         super().__init__(copy._executor, copy._handle)
         del copy.__del__  # this object frees the handle now
@@ -60,15 +63,15 @@ def _contents(container: object) -> dict[str, Any]:
 
 
 def _leaves(member: object) -> Iterator[Module | Parameter]:
-    if isinstance(member, Module | Parameter):
+    if isinstance(member, (Module, Parameter)):
         yield member
-    elif isinstance(member, list | tuple | dict):
+    elif isinstance(member, (list, tuple, dict)):
         for item in member.values() if isinstance(member, dict) else member:
             yield from _leaves(item)
 
 
 def _has_leaves(member: object) -> bool:
-    return any(True for _ in _leaves(member))
+    return next(_leaves(member), None) is not None
 
 
 class _Group(Owned):
@@ -100,13 +103,23 @@ def _gather(
     return used[key]
 
 
-def _parameters(member: object, path: str = "") -> Iterator[tuple[str, Parameter]]:
+def _parameters(member: object, path: str = "") -> Iterator[tuple[str, Tensor]]:
     """Each with its name, followed by a dot."""
     if isinstance(member, Parameter):
         yield path, member
+    elif isinstance(member, Layer):
+        for name, tensor in member._tensors.items():
+            if name not in _BUFFERS:
+                yield f"{path}{name}.", tensor
     inside = member._members() if isinstance(member, Module) else _contents(member)
     for name, item in inside.items():
         yield from _parameters(item, f"{path}{name}.")
+
+
+class Parameters(tuple[Tensor, ...]):
+    """A model's parameters. To an optimiser they stand for the model."""
+
+    model: Module
 
 
 class Module:
@@ -152,9 +165,15 @@ class Module:
         settings.changed()
         # Remembered for when the members change, and the parameters are gathered again.
         for path, parameter in _parameters(self):
-            if not name or path.startswith(f"{name}."):
+            if isinstance(parameter, Parameter) and (not name or path.startswith(f"{name}.")):
                 parameter._is_frozen = frozen
         return self
+
+    def parameters(self) -> Parameters:
+        """Its own parameters, each once, without buffers such as a batch norm's statistics."""
+        found = Parameters({id(tensor): tensor for _, tensor in _parameters(self)}.values())
+        found.model = self
+        return found
 
     def state_dict(self) -> dict[str, Tensor]:
         """Its own parameters and buffers, not copies."""
@@ -192,6 +211,12 @@ class Module:
         return whole
 
 
+def layer_of(model: Module) -> Owned:
+    if not isinstance(model, Module):
+        raise TypeError(f"expected a model, which is an nn.Module, not a {type(model).__name__}")
+    return model._gathered()
+
+
 def run_layer(layer: Owned, inputs: tuple[Operand | None, ...], count: int) -> tuple[Tensor, ...]:
     executor = layer._executor
     tensors = as_tensors(inputs, executor)
@@ -226,24 +251,31 @@ class Layer(Module):
         _native.layer_set_training(self._layer._executor._handle, self._layer._handle, mode)
         return super().train(mode)
 
+    @functools.cached_property
+    def _tensors(self) -> dict[str, Tensor]:
+        return self.state_dict()
+
     def __getattr__(self, name: str) -> Tensor:
-        if not name.startswith("_") and name in (state := self.state_dict()):
-            vars(self)[name] = state[name]
-            return state[name]
+        if not name.startswith("_") and name in self._tensors:
+            return self._tensors[name]
         raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
 
     def __setattr__(self, name: str, value: Any) -> None:
         """Refuses what the library would not see. `layer.weight -= step` sets the same object."""
-        if "_layer" in vars(self) and name in self.state_dict():
-            if value is not getattr(self, name):
+        if "_layer" in vars(self) and name in self._tensors:
+            if value is not self._tensors[name]:
                 raise AttributeError(f"to change {name}, write layer.{name}[...] = values")
         elif _has_leaves(value):
             raise AttributeError(f"a {type(self).__name__} takes no members: put both in a Module")
-        super().__setattr__(name, value)
+        else:
+            super().__setattr__(name, value)
 
     def __repr__(self) -> str:
-        shapes = ", ".join(f"{name}={tensor.shape}" for name, tensor in self.state_dict().items())
+        shapes = ", ".join(f"{name}={tensor.shape}" for name, tensor in self._tensors.items())
         return f"{type(self).__name__}({shapes})"
+
+    def _members(self) -> dict[str, Any]:
+        return {}
 
     def _runs_natively(self) -> bool:
         return not _has_own_forward(self)
@@ -264,11 +296,16 @@ class Sequential(Module):
 
     def forward(self, x: Operand) -> Any:
         if all(module._runs_natively() for module in self):
-            return run_layer(self._gathered(), (x,), 1)[0]
+            return run_layer(self._chain, (x,), 1)[0]
         for module in self:
             result = module(x)
             x = result[0] if isinstance(result, tuple) else result
         return x
+
+    @functools.cached_property
+    def _chain(self) -> Owned:
+        """Gathered once, since the modules never change."""
+        return self._gathered()
 
     def __len__(self) -> int:
         return len(self._modules)

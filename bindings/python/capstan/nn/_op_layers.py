@@ -7,10 +7,8 @@ from typing import Literal
 
 from .. import _native, ops
 from .._attributes import DTypeLike, Pair, dtype_number, opcode_of, pair
-from .._constants import Status
-from .._errors import error
 from .._executor import Executor
-from .._marshal import Ints, double_array, int64_array, integers
+from .._marshal import Ints, double_array, int64_array, integers, meaning
 from .._tensor import Tensor
 from ._module import Layer
 
@@ -101,11 +99,8 @@ class GELU(Op):
     def __init__(
         self, approximate: Literal["none", "tanh"] = "none", *, device: Executor | None = None
     ) -> None:
-        if approximate not in ("none", "tanh"):
-            raise error(
-                Status.INVALID_ARGUMENT, f'approximate is "none" or "tanh", not {approximate!r}'
-            )
-        super().__init__(ops.gelu_tanh if approximate == "tanh" else ops.gelu, device=device)
+        op = meaning("approximate", approximate, {"none": ops.gelu, "tanh": ops.gelu_tanh})
+        super().__init__(op, device=device)
 
 
 class LeakyReLU(Op):
