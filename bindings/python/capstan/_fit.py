@@ -98,7 +98,7 @@ class _Step:
         self._rows = _creation.empty(size, _dtypes.int64, device=job.optimizer._executor)
         with Tape(job.optimizer._executor) as self._tape:
             prediction = job.optimizer.model(self._batch_of(job.inputs))
-            loss = job.loss(prediction, self._batch_of(job.targets))
+            loss = _creation.asarray(job.loss(prediction, self._batch_of(job.targets)))
             job.optimizer.minimize(loss)
             self._loss = self._tape.keep(loss)
 

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from . import _creation, _dtypes, ops
-from ._apply import executor_of
+from ._apply import as_tensors, executor_of
 from ._attributes import DTypeLike, axis_within, extent, shape_of
 from ._constants import Status
 from ._errors import error
@@ -134,8 +134,13 @@ def diff(
     """The differences between neighbours along the axis, taken n times."""
     if n < 0:
         raise error(Status.OUT_OF_RANGE, f"n is {n} but must not be negative")
-    parts = _tensors(*(part for part in (prepend, x, append) if part is not None))
-    result = parts[0] if n and len(parts) == 1 else ops.concat(parts, axis)
+    [result] = _tensors(x)
+    if prepend is not None or append is not None or not n:
+        edge = list(result.shape)
+        edge[axis_within(axis, result.ndim)] = 1
+        parts = as_tensors((prepend, result, append), result._executor)
+        given = [part for part in parts if part is not None]
+        result = ops.concat([p if p.ndim else ops.broadcast_to(p, edge) for p in given], axis)
     for _ in range(n):
         result = _part(result, axis, 1, sys.maxsize) - _part(result, axis, 0, -1)
     return result
@@ -222,7 +227,7 @@ def roll(x: Operand, /, shift: Ints, axis: Ints | None = None) -> Tensor:
         cut = -distance % max(extent(result, along), 1)
         before, after = ops.split(result, along, (cut, result.shape[along] - cut))
         result = ops.concat((after, before), along)
-    return result
+    return result.copy() if result is x else result
 
 
 def _repeated(x: Tensor, shape: Sequence[int], first: int, count: int) -> Tensor:

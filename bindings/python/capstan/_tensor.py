@@ -328,6 +328,12 @@ class Tensor(Owned):
     def mean(self, axis: Ints | None = None, *, keepdims: bool = False) -> Tensor:
         return ops.mean(self, axis, keepdims=keepdims)
 
+    def var(self, axis: Ints | None = None, **options: Any) -> Tensor:
+        return ops.var(self, axis, **options)
+
+    def std(self, axis: Ints | None = None, **options: Any) -> Tensor:
+        return ops.std(self, axis, **options)
+
     def min(self, axis: Ints | None = None, *, keepdims: bool = False) -> Tensor:
         return ops.min(self, axis, keepdims=keepdims)
 

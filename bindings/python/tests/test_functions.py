@@ -53,6 +53,8 @@ CALLS = [
     "xp.tile(x, (2, 1, 3))",
     "xp.diff(x, axis=0)",
     "xp.diff(y, n=5)",
+    "xp.diff(x, axis=1, prepend=y[0], append=x)",
+    "x.std(0) + x.var(keepdims=True)",
     "xp.count_nonzero(xp.floor(x * 2) * 1j)",
     "xp.linalg.cross(x, x[0, :, ::-1], axis=-2)",
     "x ** 2",
@@ -242,6 +244,14 @@ def test_a_copy_has_its_own_memory(clone):
     x[0] = 5
     x.close()
     assert other.dtype is cs.bfloat16 and other.tolist() == [1, 2]
+
+
+@pytest.mark.parametrize("call", ["x[...]", "cs.roll(x, (), ())", "cs.tile(x, 1)", "cs.diff(x, 0)"])
+def test_a_result_that_equals_its_input_is_still_a_copy(call, any_size):
+    x = cs.zeros(2)
+    result = eval(call)
+    x[0] = 1
+    assert result.tolist() == [0, 0]
 
 
 def test_questions_about_dtypes():
