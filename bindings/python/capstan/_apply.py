@@ -166,6 +166,25 @@ def binary(opcode: int, a: Operand, b: Operand) -> Tensor:
     return _call(a._executor, opcode, _pack_two(a._handle, b._handle), 2, (), ())
 
 
+def update(opcode: int, target: Tensor, operand: Operand) -> Tensor:
+    """`target op= operand`. The result may be narrowed to the target's dtype, within its kind."""
+    executor = target._executor
+    if isinstance(operand, NUMBERS):
+        operand = literal(operand, executor, target)
+    elif not isinstance(operand, Tensor):
+        operand = _creation.asarray(operand, device=executor)
+    if current.tape is None and operand._executor is executor and operand.dtype is target.dtype:
+        handles = wide(target._handle), wide(operand._handle)
+        status = _unchecked.update(executor._argument, opcode, *handles)
+        if status != c.Status.DTYPE:
+            _native.check(status)
+            return target
+    result = binary(opcode, target, operand)
+    is_wider = result.dtype is not target.dtype and result.dtype.kind == target.dtype.kind
+    target._assign(result.astype(target.dtype) if is_wider else result)
+    return target
+
+
 def _call(
     executor: Executor,
     opcode: int,

@@ -63,7 +63,7 @@ def astype(
 def reshape(x: Operand, /, shape: Ints, *, copy: bool | None = None) -> Tensor:
     """The same elements in another shape, one of whose extents may be -1."""
     if copy is False:
-        raise error(Status.INVALID_ARGUMENT, "tensors share no memory, so reshaping needs a copy")
+        raise error(Status.INVALID_ARGUMENT, "a tensor is never a view, so reshaping needs a copy")
     return ops.reshape(x, shape)
 
 
@@ -236,12 +236,6 @@ def _repeated(x: Tensor, shape: Sequence[int], first: int, count: int) -> Tensor
     return ops.broadcast_to(x.reshape(outer, 1, inner), (outer, count, inner))
 
 
-@fused
-def _repeat_evenly(x: Tensor, count: int, axis: int) -> Tensor:
-    shape = (*x.shape[:axis], x.shape[axis] * count, *x.shape[axis + 1 :])
-    return _repeated(x, x.shape, axis + 1, count).reshape(shape)
-
-
 def repeat(x: Operand, repeats: int | Operand, /, axis: int | None = None) -> Tensor:
     """Repeats each element along the axis, or of the flattened x. The counts are read at once."""
     [x] = _tensors(x)
@@ -249,7 +243,8 @@ def repeat(x: Operand, repeats: int | Operand, /, axis: int | None = None) -> Te
         x, axis = x if x.ndim == 1 else x.flatten(), 0
     axis = axis_within(axis, x.ndim)
     if isinstance(repeats, int):
-        return _repeat_evenly(x, repeats, axis)
+        shape = (*x.shape[:axis], x.shape[axis] * repeats, *x.shape[axis + 1 :])
+        return _repeated(x, x.shape, axis + 1, repeats).reshape(shape)
     return ops.take(x, np.repeat(np.arange(x.shape[axis]), np.asarray(repeats)), axis)
 
 

@@ -84,6 +84,15 @@ class Tape(Owned):
         return _native.tape_describe(self._executor._handle, self._handle)
 
 
+class OneRun(Tape):
+    """A tape to run once. It shares its plan with earlier ones of the same ops and shapes."""
+
+    __slots__ = ()
+
+    def __init__(self, executor: Executor) -> None:
+        Owned.__init__(self, executor, _native.tape_create_once(executor._handle))
+
+
 def fused(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
     """Gives a function of several ops a tape for large tensors, where its slices copy nothing."""
 
@@ -91,7 +100,7 @@ def fused(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Resu
     def call(*arguments: _Arguments.args, **options: _Arguments.kwargs) -> Any:
         for x in arguments if current.tape is None else ():
             if isinstance(x, Tensor) and x.size >= _WORTH_RECORDING:
-                with Tape(x._executor) as tape:
+                with OneRun(x._executor) as tape:
                     result = function(*arguments, **options)
                 kept = None if result is None else tape.keep(result)
                 tape.run()

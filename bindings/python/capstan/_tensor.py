@@ -14,7 +14,7 @@ import numpy.typing as npt
 
 from . import _constants as c
 from . import _dtypes, _native, _unchecked
-from ._errors import DTypeError, Error, error
+from ._errors import Error, error
 from ._executor import Eagerly, Executor
 from ._handle import Owned
 from ._marshal import Ints
@@ -51,19 +51,10 @@ def _operators(
 
 
 def _in_place(opcode: int) -> Callable[[Tensor, Operand], Tensor]:
-    def update(self: Tensor, other: Operand) -> Any:
-        if not isinstance(other, _OPERANDS):
-            return NotImplemented
-        result = binary(opcode, self, other)
-        try:
-            self._assign(result)
-        except DTypeError:
-            if result.dtype.kind != self.dtype.kind:
-                raise
-            self._assign(result.astype(self.dtype))
-        return self
+    def in_place(self: Tensor, other: Operand) -> Any:
+        return update(opcode, self, other) if isinstance(other, _OPERANDS) else NotImplemented
 
-    return update
+    return in_place
 
 
 class Tensor(Owned):
@@ -197,7 +188,9 @@ class Tensor(Owned):
         return _numpy.from_stored, (_numpy.read_stored(self._with_memory()), self.dtype)
 
     def copy(self) -> Tensor:
-        return unary(c.OP_ASTYPE, self, (self.dtype._number,))
+        copy = unary(c.OP_ASTYPE, self, (self.dtype._number,))
+        copy._dtype = self._dtype
+        return copy
 
     def __copy__(self) -> Tensor:
         return self.copy()
@@ -382,5 +375,5 @@ class Value(Tensor):
 _OPERANDS = (Tensor, *NUMBERS, *ARRAYS)
 
 # Last, because they import this module. `_apply` is first, because the others import it too.
-from ._apply import binary, tape_handle, unary  # noqa: E402, I001
+from ._apply import binary, tape_handle, unary, update  # noqa: E402, I001
 from . import _assignment, _creation, _dlpack, _indexing, _inspection, _numpy, _standard, ops  # noqa: E402

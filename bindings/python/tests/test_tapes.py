@@ -81,3 +81,35 @@ def test_grad_flows_through_indexing_and_changes_in_place():
     x = cs.asarray(A)
     assert cs.grad(f)(x).tolist() == [0, 4, 10]
     assert_same(x, A)
+
+
+def test_each_call_of_grad_reads_its_own_numbers_and_tensors():
+    def f(x):
+        return cs.sum(x * number + x * tensor + x * array + x * cs.full(1, number))
+
+    gradient = cs.grad(f)
+    for length, number in ((3, 2.0), (3, 5.0), (4, 5.0), (3, -1.0), (3, 2.0)):
+        array = numbers(length) * number
+        tensor = cs.asarray(array + 1)
+        assert_same(gradient(numbers(length)), 2 * number + 2 * array + 1)
+
+
+def test_grad_tells_apart_functions_that_differ_in_one_detail():
+    a, b = numbers(3, 3), numbers(3, 3).T + 1
+    cases = [
+        (lambda x, y: cs.sum(x * y), b),
+        (lambda x, y: cs.sum(x * x), 2 * a),
+        (lambda x, y: cs.sum(y * y), 0 * a),
+        (lambda x, y: cs.sum(cs.sum(x, 0) * y[0]), 0 * a + b[0]),
+        (lambda x, y: cs.sum(cs.sum(x, 1) * y[0]), 0 * a + b[0, :, None]),
+        (lambda x, y: cs.sum(cs.leaky_relu(-x, 0.25)), 0 * a - 0.25),
+        (lambda x, y: cs.sum(cs.leaky_relu(-x, 0.5)), 0 * a - 0.5),
+    ]
+    found = [cs.grad(f)(a, cs.asarray(b)) for f, _ in cases * 2]
+    for gradient, (_, expected) in zip(found, cases * 2, strict=True):
+        assert_same(gradient, expected)
+
+
+def test_each_call_of_grad_draws_new_random_numbers():
+    gradient = cs.grad(lambda x: cs.sum(x * cs.random_normal(3)))
+    assert gradient(A).tolist() != gradient(A).tolist()
