@@ -84,6 +84,12 @@ Value Client::operand(Recording& recording, int64_t handle) {
   return value != nullptr ? *value : recording.read(tensor(handle));
 }
 
+std::vector<const TypedTensor*> Client::tensors(std::span<const int64_t> handles) {
+  std::vector<const TypedTensor*> found;
+  for (const int64_t handle : handles) found.push_back(handle != 0 ? &tensor(handle) : nullptr);
+  return found;
+}
+
 Values Client::operands(Recording& recording, std::span<const int64_t> handles) {
   Values values;
   for (const int64_t handle : handles)

@@ -102,6 +102,8 @@ class Client {
   Value operand(Recording& recording, int64_t handle);
   // The same, but 0 is an input that is left out.
   Values operands(Recording& recording, std::span<const int64_t> handles);
+  // Null for each handle of 0.
+  std::vector<const TypedTensor*> tensors(std::span<const int64_t> handles);
 
   // Fills `handles` with new ones, for all of the objects that make() lists or for none. The room
   // for them is found first, so that nothing can fail once make() has had its effects.

@@ -116,7 +116,7 @@ int32_t capstan_synchronize(int64_t executor) {
 int32_t capstan_bytes_in_use(int64_t executor, int64_t* bytes) {
   return on_executor("capstan_bytes_in_use", executor, [&](Client& client) {
     expect_pointer(bytes, "bytes");
-    *bytes = static_cast<int64_t>(client.executor().backend().budget().used.load());
+    *bytes = static_cast<int64_t>(client.session().bytes_in_use());
   });
 }
 

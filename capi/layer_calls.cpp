@@ -17,6 +17,7 @@
 #include "client.h"
 #include "entry.h"
 #include "graph/archive.h"
+#include "graph/eager_layer.h"
 #include "graph/layer.h"
 #include "graph/layers.h"
 #include "graph/recording.h"
@@ -41,17 +42,6 @@ int32_t create_random(const char* function, int64_t executor, int64_t* layer, Ma
     client.session().draw_all_or_nothing([&] { made = make(client); });
     return made;
   });
-}
-
-// The first `count` results of the layer.
-Values forward(Client& client, Recording& recording, int64_t layer, std::span<const int64_t> inputs,
-               size_t count) {
-  Values results = client.layer(layer)->forward(recording, client.operands(recording, inputs));
-  if (count == 0 || count > results.size())
-    fail(Status::kInvalidArgument, "the layer has {} result(s), but {} are asked for",
-         results.size(), count);
-  results.resize(count);
-  return results;
 }
 
 }  // namespace
@@ -180,16 +170,14 @@ int32_t capstan_layer_forward(int64_t executor, int64_t tape, int64_t layer, con
     if (tape != CAPSTAN_NOW) {
       Tape& target = client.tape(tape);
       return target.recording->all_or_nothing([&] {
-        client.hand_out(target, forward(client, *target.recording, layer, in, out.size()), out);
+        const Values values = client.operands(*target.recording, in);
+        client.hand_out(target,
+                        first_results(*client.layer(layer), *target.recording, values, out.size()),
+                        out);
       });
     }
     client.hand_out(out, [&] {
-      Recording once(client.session(), false);
-      std::vector<TypedTensor> tensors;
-      for (const Value& result : forward(client, once, layer, in, out.size()))
-        tensors.push_back(once.keep(result));
-      once.run();
-      return tensors;
+      return run_layer(client.session(), *client.layer(layer), client.tensors(in), out.size());
     });
   });
 }

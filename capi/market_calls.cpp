@@ -104,10 +104,11 @@ int32_t capstan_tensor_write_matrix_market(int64_t executor, int64_t tensor, con
                                            int32_t field, int32_t symmetry) {
   return on_executor("capstan_tensor_write_matrix_market", executor, [&](Client& client) {
     const TypedTensor values = as_sparse_values(client.session(), client.tensor(tensor));
-    expect_rank("the tensor", values.type, 2);
+    const bool is_column = values.type.rank() == 1;
+    if (!is_column) expect_rank("the tensor", values.type, 2);
     MarketMatrix written = to_write(MarketFormat::kArray, values, field, symmetry);
     written.rows = values.type.shape[0];
-    written.columns = values.type.shape[1];
+    written.columns = is_column ? 1 : values.type.shape[1];
     at_path(path, [&] { write_matrix_market(path, written); });
   });
 }

@@ -28,13 +28,6 @@
 namespace capstan {
 namespace {
 
-std::vector<const TypedTensor*> tensors_of(Client& client, std::span<const int64_t> handles) {
-  std::vector<const TypedTensor*> tensors;
-  for (const int64_t handle : handles)
-    tensors.push_back(handle != 0 ? &client.tensor(handle) : nullptr);
-  return tensors;
-}
-
 Json describe_parameters(const std::vector<Parameter>& parameters, bool are_integers = false) {
   Json::Array list;
   for (const Parameter& parameter : parameters) {
@@ -67,7 +60,7 @@ int32_t capstan_apply(int64_t executor, int64_t tape, int32_t opcode, const int6
         const auto out = checked_array(results, result_count, "results");
         if (tape == CAPSTAN_NOW) {
           return client.hand_out(out, [&] {
-            return client.session().apply(op, tensors_of(client, handles), attributes, out.size());
+            return client.session().apply(op, client.tensors(handles), attributes, out.size());
           });
         }
         Tape& target = client.tape(tape);
@@ -85,7 +78,7 @@ int32_t capstan_describe_provider(int64_t executor, int32_t opcode, const int64_
                                   int32_t input_count, char** name) {
   return describe("capstan_describe_provider", executor, name, [&](Client& client) {
     const auto handles = checked_array(inputs, input_count, "inputs");
-    return std::string(client.session().provider_of(array_op(opcode), tensors_of(client, handles)));
+    return std::string(client.session().provider_of(array_op(opcode), client.tensors(handles)));
   });
 }
 
@@ -95,6 +88,12 @@ int32_t capstan_assign(int64_t executor, int64_t tape, int64_t target, int64_t s
       return client.session().assign(client.tensor(target), client.tensor(source));
     Recording& recording = *client.tape(tape).recording;
     recording.assign(client.tensor(target), client.operand(recording, source));
+  });
+}
+
+int32_t capstan_update(int64_t executor, int32_t opcode, int64_t target, int64_t operand) {
+  return on_executor("capstan_update", executor, [&](Client& client) {
+    client.session().update(array_op(opcode), client.tensor(target), client.tensor(operand));
   });
 }
 
@@ -122,9 +121,13 @@ int32_t capstan_describe_ops(char** json) {
 
 int32_t capstan_tape_create(int64_t executor, int64_t* tape) {
   return create("capstan_tape_create", executor, tape, [](Client& client) {
-    Tape made;
-    made.recording = std::make_unique<Recording>(client.session());
-    return made;
+    return Tape{std::make_unique<Recording>(client.session()), {}};
+  });
+}
+
+int32_t capstan_tape_create_once(int64_t executor, int64_t* tape) {
+  return create("capstan_tape_create_once", executor, tape, [](Client& client) {
+    return Tape{std::make_unique<Recording>(client.session(), false), {}};
   });
 }
 

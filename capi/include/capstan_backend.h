@@ -56,8 +56,8 @@ typedef struct capstan_backend_node {
   /* Whether it adds to its output. If not, the output may hold anything and is not read. It can
    * differ from run to run, so a node is served either way or not at all. */
   int32_t adds;
-  int32_t
-      is_replayed; /* it belongs to a recorded tape, so waiting for the device would be costly */
+  /* It belongs to a recorded tape, so waiting for the device would be costly. */
+  int32_t is_replayed;
   int32_t operand_count;
   capstan_backend_operand operands[CAPSTAN_MAX_NODE_OPERANDS]; /* inputs, then outputs */
 } capstan_backend_node;

@@ -1,8 +1,8 @@
 #include "array/array_op.h"
 
+#include <fast_float/fast_float.h>
+
 #include <algorithm>
-#include <charconv>
-#include <cmath>
 #include <iterator>
 #include <unordered_map>
 
@@ -42,14 +42,10 @@ bool remove_suffix(std::string_view& word, std::string_view suffix) {
   return found;
 }
 
-// Defaults are whole numbers, with an optional exponent.
 double parse_default(std::string_view digits) {
-  int mantissa = 0;
-  int exponent = 0;
-  const char* const end = digits.data() + digits.size();
-  const char* const rest = std::from_chars(digits.data(), end, mantissa).ptr;
-  if (rest != end) std::from_chars(rest + 1, end, exponent);
-  return mantissa / std::pow(10.0, -exponent);
+  double value = 0;
+  fast_float::from_chars(digits.data(), digits.data() + digits.size(), value);
+  return value;
 }
 
 template <class T>

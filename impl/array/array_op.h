@@ -36,6 +36,9 @@ struct Backward : ValueUse {
   const Value& g() const { return gradients[0]; }
 };
 
+// The lowering of an op that only changes what is differentiated.
+inline Arrays first_input(Builder& /*builder*/, const ArrayUse& use) { return {use.in[0]}; }
+
 // The gradient of an op that is flat wherever it is continuous.
 inline Value no_gradient(const Backward& /*use*/, size_t /*input*/) { return {}; }
 

@@ -74,7 +74,7 @@ class GraphLowerer {
       }
     }
     for (Node& node : program_.nodes) {
-      for (View& view : std::span(node.views).first(node.operand_count)) {
+      for (View& view : node.operands()) {
         if (std::cmp_less(view.slot, homes.size())) view.slot = homes[view.slot];
       }
     }

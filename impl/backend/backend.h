@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -21,6 +22,10 @@ namespace capstan {
 // What poisoned memory is filled with: a NaN in every floating-point dtype.
 inline constexpr uint8_t kNanBytes = 0xFF;
 
+// Threads share a copy or a read in pieces of the first size, if it has at least the second.
+inline constexpr size_t kTransferBytes = 256 << 10;
+inline constexpr size_t kSharedTransferBytes = 8 * kTransferBytes;
+
 // Memory on one back end's device.
 class Buffer {
  public:
@@ -30,12 +35,25 @@ class Buffer {
   virtual ~Buffer() = default;
 
   // Its place in Frame::slots. Null if that depends on where a run needs it.
-  virtual void* address() const = 0;
+  void* address() const { return address_; }
   virtual void fill_bytes(uint8_t value) = 0;
 
   size_t bytes() const { return bytes_; }
 
+  // Twins share their memory until one of them is changed. This gives null, and become_twin_of()
+  // false, where that cannot be done or would gain nothing.
+  virtual std::shared_ptr<Buffer> twin() { return nullptr; }
+  // In place of copying from a buffer of the same size.
+  virtual bool become_twin_of(Buffer& /*source*/) noexcept { return false; }
+  virtual bool can_have_twin() const { return false; }
+  virtual bool has_twin() const { return false; }
+  // Must come before any change. It may move the buffer, and throws Error if memory runs out.
+  void leave_twins(bool keeps_contents = true) {
+    if (may_have_twin_) take_own_memory(keeps_contents);
+  }
+
   void write(const void* from) {
+    leave_twins(false);
     ++changes;
     if (bytes_ > 0) upload(from);
     known_zero = false;
@@ -53,8 +71,9 @@ class Buffer {
     return map_to_host(false);
   }
 
-  // The same, to be changed as well. Only for a buffer that is not exposed.
+  // The same, to be changed as well. Only for a buffer that is not exposed on a device.
   void* host_memory() {
+    leave_twins();
     ++changes;
     store_zeros();
     return map_to_host(true);
@@ -62,7 +81,10 @@ class Buffer {
 
   // Host memory that the caller may use between calls. It may outlive the back end.
   virtual std::shared_ptr<void> expose_on_host(const std::shared_ptr<Buffer>& self) {
-    return {self, expose_on_device()};
+    void* const memory = host_memory();
+    std::shared_ptr<void> holder = holder_.lock();
+    if (!holder) holder_ = holder = std::make_shared<std::shared_ptr<Buffer>>(self);
+    return {holder, memory};
   }
 
   // Likewise the device's memory, but only while the buffer lives.
@@ -72,10 +94,12 @@ class Buffer {
     return memory;
   }
 
+  // Whether the caller has its address, so that it must not be left as a known zero.
+  bool is_exposed() const { return exposed || !holder_.expired(); }
+
   // It holds zeros that have not been stored, whatever its memory says.
   bool known_zero = false;
-  // The caller has its address, so it is never left as a known zero.
-  bool exposed = false;
+
   // Grows whenever it may have been written to, unless it is exposed.
   uint64_t changes = 0;
   // Set if it holds a frozen weight: see graph/preparation.h.
@@ -86,12 +110,20 @@ class Buffer {
     if (std::exchange(known_zero, false)) fill_bytes(0);
   }
 
+  // NOLINTBEGIN(misc-non-private-member-variables-in-classes): a run reads them for every tensor
+  void* address_ = nullptr;
+  bool may_have_twin_ = false;
+  bool exposed = false;  // for the rest of its life
+                         // NOLINTEND(misc-non-private-member-variables-in-classes)
+
  private:
+  virtual void take_own_memory(bool /*keeps_contents*/) {}
   virtual void upload(const void* from) = 0;
   virtual void download(void* to) const = 0;
   virtual void* map_to_host(bool to_change) = 0;
 
   size_t bytes_;
+  std::weak_ptr<void> holder_;  // what the holds on it share
 };
 
 // What one run of a program works on.
@@ -192,6 +224,10 @@ class Backend {
   virtual int panel_width() const { return 0; }
   virtual const Budget& budget() const = 0;
   virtual const Providers& providers() const = 0;
+  // Calls action(n) for each n below `count`, sharing them among whatever threads it has.
+  virtual void for_each(size_t count, const std::function<void(size_t)>& action) {
+    for (size_t n = 0; n < count; ++n) action(n);
+  }
   // Waits for the work that is queued, and throws Error if any of it failed.
   virtual void synchronize() {}
   // `kind` is one of CAPSTAN_NATIVE_*.

@@ -239,4 +239,36 @@ bool ThreadPool::run(const std::shared_ptr<const Agenda>& agenda, Task task,
   return crew_->run(agenda, task, context);
 }
 
+void ThreadPool::for_each(size_t count, const std::function<void(size_t)>& action) {
+  struct Shared {
+    const std::function<void(size_t)>& action;
+    size_t count;
+    size_t share;  // of each lane
+    std::atomic<bool> failed{false};
+    std::exception_ptr failure;
+  };
+  const int lanes = static_cast<int>(std::clamp<size_t>(count, 1, threads_));
+  Shared shared{action, count, (count + lanes - 1) / lanes};
+  const Task task = [](void* context, int lane, uint32_t number, int /*thread*/) {
+    Shared& all = *static_cast<Shared*>(context);
+    try {
+      if (const size_t n = lane * all.share + number; n < all.count && !all.failed) all.action(n);
+    } catch (...) {
+      if (!all.failed.exchange(true)) all.failure = std::current_exception();
+    }
+  };
+  std::shared_ptr<const Agenda> agenda;
+  try {
+    if (lanes > 1)
+      agenda = std::make_shared<const Agenda>(
+          Agenda{lanes, std::vector(lanes, static_cast<uint32_t>(shared.share))});
+  } catch (const std::bad_alloc&) {
+    agenda = nullptr;  // the caller can do it all
+  }
+  if (!agenda || !run(agenda, task, &shared)) {
+    for (size_t n = 0; n < count; ++n) action(n);
+  }
+  if (shared.failure) std::rethrow_exception(shared.failure);
+}
+
 }  // namespace capstan

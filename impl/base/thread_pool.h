@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -30,6 +32,10 @@ class ThreadPool {
   // Runs every task, the caller taking part. Returns false, having run none, if no worker can be
   // started.
   bool run(const std::shared_ptr<const Agenda>& agenda, Task task, void* context) noexcept;
+
+  // Calls action(n) for each n below `count`, on any of the threads. Afterwards it throws what one
+  // of the calls did, if any.
+  void for_each(size_t count, const std::function<void(size_t)>& action);
 
  private:
   class Crew;

@@ -61,12 +61,18 @@ struct Repeats {
   const int32_t* strides;
 };
 
+// Does whole indices of a batch, each in one lane of its vectors.
+using AbreastKernel = void (*)(const Call& call, const Context& context, Repeats repeats);
+// The most elements that one of its operands may span for one index, a plane's padding included.
+inline constexpr int64_t kMostAbreast = 4096;
+
 // What kernels/ builds for one instruction set and precision.
 struct RealKernels {
   int lanes;
   int tile_cols;  // of a matrix product's register tile
   Kernel (*kernel_for)(Primitive primitive, Formula formula);  // null if it has none
-  void (*solve_small)(const Call& call, const Context& context, Repeats repeats);
+  AbreastKernel (*abreast_kernel)(Primitive primitive);
+  Kernel (*complex_map)(Formula formula);  // of dense rows; null if it has none
 };
 
 // Converts dense elements.
@@ -100,7 +106,6 @@ struct Loops {
   Take (*take)(size_t element_bytes);
   PutAdd (*put_add)(DType dtype);  // not complex
   WrapIndices (*wrap_indices)(DType dtype);
-  bool (*steps_evenly)(const int32_t* indices, ptrdiff_t count);
 };
 
 struct Target {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "cpu/abreast.h"
 #include "cpu/eigen/provider.h"
 #include "cpu/formula_kernel.h"
 
@@ -13,16 +14,13 @@ const RealKernels& reals_of(const Target& target, const Node& node) {
   return is_double_precision(node.dtype) ? target.float64 : target.float32;
 }
 
-Kernel real_kernel(const Target& target, Primitive primitive, const Node& node) {
-  if (kind_of(node.dtype) != Kind::kReal) return nullptr;
-  return reals_of(target, node).kernel_for(primitive, node.formula);
-}
-
-Kernel dense_map(const Target& target, const Node& node) {
-  if (node.formula == kFormula<formula::Copy>) return nullptr;
-  if (kind_of(node.dtype) == Kind::kReal) return real_kernel(target, Primitive::kMap, node);
-  if (kind_of(node.dtype) == Kind::kComplex) return complex_map(node.formula, node.dtype);
-  return target.loops.integer_map(node.formula, node.dtype);
+Kernel dense_map(const Target& target, const Node& node, Formula chosen) {
+  if (chosen == kFormula<formula::Copy>) return nullptr;
+  const RealKernels& reals = reals_of(target, node);
+  if (kind_of(node.dtype) == Kind::kReal) return reals.kernel_for(Primitive::kMap, chosen);
+  if (kind_of(node.dtype) != Kind::kComplex) return target.loops.integer_map(chosen, node.dtype);
+  const Kernel vectorised = reals.complex_map(chosen);
+  return vectorised != nullptr ? vectorised : complex_map(chosen, node.dtype);
 }
 
 bool is_positional(Formula chosen) {
@@ -59,20 +57,24 @@ Kernel generic_kernel(const Target& target, const Node& node) {
     case kScanRows:
     case kScanColumns:
       return scan_kernel(node.primitive, node.dtype);
+    case kReverseRows:
+    case kReverseColumns:
+      return reverse_kernel(node.primitive);
     case kSort:
     case kArgsort:
       return sort_kernel(node.primitive, node.dtype);
     case kCheckIndices:
     case kRequireZero:
-    case kTake:
     case kPutAdd:
     case kIota:
     case kShuffle:
       return index_kernel(node.primitive, node.dtype);
     case kFindLostPivot:
     case kOrderRows:
+      return pivot_kernel(node.primitive);
+    case kTake:
     case kSolveSmall:
-      return pivot_kernel(node.primitive, node.dtype);
+      return run_once;
     default:
       if (traits_of(node.primitive).is_routine) return call_provider;
       fail(Status::kInternal, "the CPU has no {} for {}", traits_of(node.primitive).name,
@@ -91,22 +93,26 @@ const capstan_backend& choose_provider(const Node& node, const Providers& provid
 
 ChosenKernel choose_kernel(const Node& node, const Program& program, const Target& target,
                            const Providers& providers) {
-  const bool is_direct = node.is_plain_real() && !is_better_staged(node);
-  const Kernel real = is_direct ? real_kernel(target, node.primitive, node) : nullptr;
+  const RealKernels& reals = reals_of(target, node);
+  const bool is_direct =
+      kind_of(node.dtype) == Kind::kReal && node.is_plain_real() && !is_better_staged(node);
+  const Kernel real = is_direct ? reals.kernel_for(node.primitive, node.formula) : nullptr;
   if (real != nullptr && node.batch < 0) return {real, nullptr};
   auto extras =
       std::make_unique<Extras>(Extras{&target.loops,
                                       node.dtype,
-                                      dense_map(target, node),
+                                      dense_map(target, node, node.formula),
                                       real != nullptr ? real : generic_kernel(target, node),
                                       {},
                                       node.operand_count});
   if (node.batch >= 0) extras->batch = program.batches[node.batch];
   if (node.primitive == Primitive::kTake) extras->repeated = take_repeatedly;
-  if (node.primitive == Primitive::kSolveSmall) {
-    extras->repeated = solve_repeatedly;
-    extras->reals = &reals_of(target, node);
+  if (runs_abreast(node, program)) {
+    extras->repeated = run_abreast;
+    extras->abreast = reals.abreast_kernel(node.primitive);
   }
+  if (node.formula == kFormula<formula::Pow> && node.views[1].is_uniform())
+    extras->multiply = dense_map(target, node, kFormula<formula::Multiply>);
   if (node.primitive == Primitive::kFoldRows)
     extras->row_fold = target.loops.row_fold(node.formula, node.dtype);
   if (const PrimitiveTraits traits = traits_of(node.primitive); traits.is_routine) {

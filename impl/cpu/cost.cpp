@@ -4,6 +4,7 @@
 #include <initializer_list>
 
 #include "base/sizes.h"
+#include "cpu/abreast.h"
 
 namespace capstan::cpu {
 namespace {
@@ -103,6 +104,9 @@ class Estimator {
         return {sweep(node_.views[0], 4), false, {Cut{}, cut(1, 4 * kLineFloats)}};
       case kScanRows:
         return {0.5 * size(0), true, {cut(0, 1), Cut{}}};
+      case kReverseRows:
+      case kReverseColumns:
+        return reversal();
       case kFindExtreme:
         return {sweep(node_.views[0], 8) + 20 * rows(), true, {Cut{operands({0, 2})}, Cut{}}};
       case kSort:
@@ -116,10 +120,13 @@ class Estimator {
                 true,
                 {Cut{.tied = operands({0, 2}), .shared_out = operands({1})}, Cut{}}};
       case kPutAdd:
-        return {4 * kMoveNs * size(1) + 2 * size(0),
-                false,
-                {Cut{operands({2}), 1, 0.5 * size(0), operands({1})},
-                 Cut{operands({1, 2}), 4 * kLineFloats, 4 * size(0)}}};
+        // Sharing out the rows of a table that the cache holds costs more than it saves.
+        return {
+            4 * kMoveNs * size(1) + 2 * size(0),
+            false,
+            {size(2) > kCachedElements / 16 ? Cut{operands({2}), 1, 0.5 * size(0), operands({1})}
+                                            : Cut{},
+             Cut{operands({1, 2}), 4 * kLineFloats, 4 * size(0)}}};
       case kIota:
         return {2 * kMoveNs * size(0), true, {Cut{}, cut(1, kLineFloats)}};
       case kShuffle:
@@ -161,6 +168,15 @@ class Estimator {
     return {};
   }
 
+  // For one index of a batch that has a lane for each.
+  Cost abreast() const {
+    if (node_.primitive == Primitive::kSolveSmall) return run();
+    const double terms = node_.window < 0 ? size(0) * node_.output().cols
+                                          : 1.0 * window().out_height * window().out_width *
+                                                window().kernel_height * window().kernel_width;
+    return {sweep(node_.output(), 8) + 2 * kInstructionNs * terms / target_.lanes, true, {}};
+  }
+
  private:
   double size(int operand) const { return static_cast<double>(node_.views[operand].elements()); }
   double rows() const { return node_.output().rows; }
@@ -199,6 +215,15 @@ class Estimator {
   // Multiplying by so many rows, each from wherever an index says.
   static double picked_rows(double count, int32_t width) {
     return count * (5 * kInstructionNs + 2 * kMoveNs * width);
+  }
+
+  // Along the axis that is reversed, a part reads what lies at the other end.
+  Cost reversal() const {
+    Cost cost = by_rows_or_cols(sweep(node_.output(), 2) / (is_of_bytes() ? 4 : 1));
+    Cut& reversed = cost.cuts[node_.primitive == Primitive::kReverseRows ? 1 : 0];
+    reversed.tied = operands({1});
+    reversed.shared_out = operands({0});
+    return cost;
   }
 
   Cost product() const {
@@ -302,7 +327,9 @@ uint8_t uncached_operands(const Node& node, const Program& program) {
 }  // namespace
 
 Cost estimate(const Node& node, const Program& program, const Target& target) {
-  Cost cost = Estimator(node, program, target).run();
+  const Estimator estimator(node, program, target);
+  const bool is_abreast = runs_abreast(node, program);
+  Cost cost = is_abreast ? estimator.abreast() : estimator.run();
   const uint8_t uncached = cost.streams ? uncached_operands(node, program) : 0;
   if (node.batch < 0) {
     cost.cuts[0].shared_out |= uncached;
@@ -310,11 +337,10 @@ Cost estimate(const Node& node, const Program& program, const Target& target) {
   }
   constexpr double kRepeatNs = 15;
   const Batch& batch = program.batches[node.batch];
-  cost.ns = (cost.ns + kRepeatNs) * batch.count();
+  cost.ns = (cost.ns + kRepeatNs / (is_abreast ? 4 : 1)) * batch.count();
   for (Cut& cut : cost.cuts) cut.repeated_ns = (cut.repeated_ns + kRepeatNs) * batch.count();
   Cut& cut = cost.cuts[kBatchAxis] = {.tied = UINT8_MAX, .shared_out = uncached, .strict = true};
-  // Each lane of a vector solves a system of its own.
-  if (node.primitive == Primitive::kSolveSmall) cut.granule = kLineFloats;
+  if (is_abreast) cut.granule = kLineFloats;
   for (const Batch::Axis& axis : batch.axes) {
     if (axis.strides[node.input_count] == 0) cut.granule *= axis.extent;
   }

@@ -1,34 +1,16 @@
 #include "cpu/cpu_backend.h"
 
 #include <algorithm>
-#include <cstring>
 
 #include "base/process.h"
 #include "base/text.h"
+#include "cpu/buffer.h"
 #include "cpu/cost.h"
 #include "cpu/executable.h"
 #include "cpu/targets.h"
 
 namespace capstan::cpu {
 namespace {
-
-class HostBuffer final : public Buffer {
- public:
-  HostBuffer(const std::shared_ptr<Budget>& budget, size_t size)
-      : Buffer(size), lease_(budget, size), memory_(size) {}
-
-  void* address() const override { return memory_.data(); }
-  void fill_bytes(uint8_t value) override { std::memset(address(), value, bytes()); }
-
- private:
-  // The caller may hand back the memory that it holds.
-  void upload(const void* from) override { std::memmove(address(), from, bytes()); }
-  void download(void* to) const override { std::memmove(to, address(), bytes()); }
-  void* map_to_host(bool /*to_change*/) override { return address(); }
-
-  Lease lease_;
-  HostMemory memory_;
-};
 
 class CpuBackend final : public Backend {
  public:
@@ -42,13 +24,15 @@ class CpuBackend final : public Backend {
     return text("backend=cpu target={} threads={}", machine_.target.name, threads_);
   }
 
-  std::shared_ptr<Buffer> allocate(size_t bytes) override {
-    return std::make_shared<HostBuffer>(machine_.budget, bytes);
-  }
+  std::shared_ptr<Buffer> allocate(size_t bytes) override { return make_buffer(machine_, bytes); }
 
   std::unique_ptr<Executable> compile(const Program& program) override {
     const int threads = is_mostly_for_lapack(program) ? 1 : threads_;
     return bind(machine_, program, make_schedule(program, machine_.target, threads, fuse_));
+  }
+
+  void for_each(size_t count, const std::function<void(size_t)>& action) override {
+    machine_.pool.for_each(count, action);
   }
 
   int panel_width() const override { return machine_.target.float32.tile_cols; }

@@ -2,11 +2,15 @@
 #pragma once
 
 #include <cstddef>
+#include <type_traits>
 #include <utility>
 
 #include "ir/formulas.h"
 
 namespace capstan::cpu {
+
+template <class F, class... Others>
+constexpr bool kIsAmong = (std::is_same_v<F, Others> || ...);
 
 // Returns make(F(), the indices of F's operands), for the F that `chosen` numbers.
 template <class Make, class... Formulas>

@@ -23,7 +23,6 @@ class MirroredBuffer final : public Buffer {
   MirroredBuffer(const Context& context, const std::shared_ptr<Budget>& budget, size_t size,
                  Side home);
 
-  void* address() const override { return nullptr; }
   void fill_bytes(uint8_t value) override;
   std::shared_ptr<void> expose_on_host(const std::shared_ptr<Buffer>& self) override;
   void* expose_on_device() override;

@@ -112,7 +112,7 @@ Segment extract(const Program& whole, const Stretch& stretch, const std::vector<
   for (Node& node : program.nodes) {
     node.window = carry_over(node.window, whole.windows, program.windows);
     node.batch = carry_over(node.batch, whole.batches, program.batches);
-    for (View& view : std::span(node.views).first(node.operand_count)) {
+    for (View& view : node.operands()) {
       const auto [entry, is_new] = numbers.try_emplace(view.slot, slots.size());
       if (is_new) {
         slots.push_back(view.slot);

@@ -42,6 +42,10 @@ Recipe arithmetic_recipe(Primitive primitive) {
               .right = "factor = rhs[k, j];"};
     case kLowerTriangle:
       return {kElement, "x above y", "y = j <= i % y_cols ? x : above[0];", 1};
+    case kReverseRows:
+      return {kElement, "x y", "y = x[i, y_cols - 1 - j];"};
+    case kReverseColumns:
+      return {kElement, "x y", "y = x[y_rows - 1 - i, j];"};
     case kRotate:
       return {kElement, "x cosines sines turn y", std::string(kRotation)};
     case kAdam:

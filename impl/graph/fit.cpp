@@ -36,9 +36,15 @@ Fit::Fit(Session& session, std::shared_ptr<Optimizer> optimizer, const TypedTens
 void Fit::add_trainer(int64_t size, const TypedTensor& inputs, const TypedTensor& targets) {
   const TypedTensor indices = session_.zeros({DType::kInt64, {size}});
   auto recording = std::make_unique<Recording>(session_);
+  // Data is often float64 by its language's default, and would double the time of a float32 model.
+  const bool keeps_doubles = std::ranges::any_of(
+      optimizer_->layer().weights(),
+      [](const auto& entry) { return is_double_precision(entry.second->tensor.type.dtype); });
   const auto batch_of = [&](const TypedTensor& all) {
     const Value batch = call("take", {recording->read(all), recording->read(indices)});
-    return kind_of(batch.dtype()) == Kind::kHalf ? astype(batch, DType::kFloat32) : batch;
+    const bool narrows = batch.dtype() == DType::kFloat64 && !keeps_doubles;
+    return narrows || kind_of(batch.dtype()) == Kind::kHalf ? astype(batch, DType::kFloat32)
+                                                            : batch;
   };
   const Value prediction = optimizer_->layer().forward_one(*recording, batch_of(inputs));
   const Value loss =

@@ -34,6 +34,13 @@ void Layer::collect(const std::string& prefix, NamedWeights& weights) const {
   for (const auto& [name, child] : children_) child->collect(prefix + name + ".", weights);
 }
 
+void Layer::append_state(Dims& key) const {
+  key.push_back(training_ ? 1 : 0);
+  for (const auto& [name, weight] : weights_)
+    key.push_back(is_steady(*weight->tensor.buffer) ? 1 : 0);
+  for (const auto& [name, child] : children_) child->append_state(key);
+}
+
 void Layer::set_training(bool training) {
   training_ = training;
   for (const auto& [name, child] : children_) child->set_training(training);

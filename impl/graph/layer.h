@@ -45,6 +45,11 @@ class Layer {
   void set_frozen(std::string_view name, bool frozen) const;
   const TypedTensor& add_weight(std::string name, TypedTensor tensor, bool is_parameter = true);
 
+  // Appends what its recording depends on that can change: modes, and which weights are frozen.
+  void append_state(Dims& key) const;
+  // For graph/eager_layer.h.
+  std::shared_ptr<struct RecordedCalls>& recorded_calls() { return recorded_calls_; }
+
  protected:
   bool training() const { return training_; }
   const std::vector<std::pair<std::string, std::shared_ptr<Layer>>>& children() const {
@@ -67,6 +72,7 @@ class Layer {
   NamedWeights weights_;
   std::vector<std::pair<std::string, std::shared_ptr<Layer>>> children_;
   std::set<std::string> names_;
+  std::shared_ptr<RecordedCalls> recorded_calls_;
 };
 
 // Float32 values from the session's generator, uniform within `bound` of 0.

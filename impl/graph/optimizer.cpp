@@ -157,7 +157,7 @@ std::vector<Optimizer::StateEntry> Optimizer::state(
   const std::vector<StateKind> kinds = state_kinds();
   for (const auto& [name, weight] : parameters()) {
     for (size_t n = 0; n < kinds.size(); ++n) {
-      std::string full_name = text("capstan.optimizer.{}.{}", name, kinds[n].name);
+      std::string full_name = text("{}{}.{}", kOptimizerPrefix, name, kinds[n].name);
       if (weight->frozen && !states_.contains(weight->tensor.buffer.get()) && !wanted(full_name))
         continue;
       entries.push_back({std::move(full_name), state_of(weight->tensor)[n]});

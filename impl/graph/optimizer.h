@@ -11,6 +11,9 @@
 
 namespace capstan {
 
+// Of the names of each parameter's state in a checkpoint.
+inline constexpr std::string_view kOptimizerPrefix = "capstan.optimizer.";
+
 // Records the update of a layer's parameters, and keeps the state that it needs between steps.
 class Optimizer {
  public:

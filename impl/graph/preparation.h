@@ -23,7 +23,7 @@ struct Frozen {
 
 void set_frozen(Buffer& buffer, bool frozen);
 // Nothing counts the changes to memory that the caller can write to.
-inline bool is_steady(const Buffer& buffer) { return buffer.frozen && !buffer.exposed; }
+inline bool is_steady(const Buffer& buffer) { return buffer.frozen && !buffer.is_exposed(); }
 
 // One tape's means of keeping a Prepared up to date.
 class Preparation {

@@ -34,7 +34,8 @@ void Recording::assign(const TypedTensor& tensor, const Value& value) {
 
 TypedTensor Recording::keep(const Value& value) {
   TypedTensor tensor =
-      replayed_ ? session_.zeros(value.type()) : session_.allocate_result(value.type());
+      replayed_ ? session_.allocate(value.type()) : session_.allocate_result(value.type());
+  tensor.buffer->known_zero = true;
   assign(tensor, value);
   return tensor;
 }
@@ -72,9 +73,10 @@ BoundPlan& Recording::bound() {
 }
 
 void Recording::substitute(const TypedTensor& recorded, const TypedTensor& other) {
+  BoundPlan& plan = bound();  // which may add leaves
   const int32_t id = capture(recorded).leaf.id;
   const auto leaf = std::ranges::find(graph_.leaves(), id, &Value::id);
-  bound().bind(leaf - graph_.leaves().begin(), other.buffer.get());
+  plan.bind(leaf - graph_.leaves().begin(), other.buffer.get());
 }
 
 void Recording::run() {

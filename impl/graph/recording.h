@@ -20,6 +20,7 @@ class Recording {
 
   Graph& graph() { return graph_; }
 
+  bool uses(const TypedTensor& tensor) const { return places_.contains(tensor.buffer.get()); }
   // What the tensor holds at this point of the recording.
   Value read(const TypedTensor& tensor);
   // What it held when it was last read, which is what a gradient is taken with respect to.

@@ -31,9 +31,14 @@ class Session {
   TypedTensor allocate(const Type& type);
   // The same, but perhaps in the memory of an earlier result that has been freed.
   TypedTensor allocate_result(const Type& type);
+  // Leaves out what is only kept for that.
+  size_t bytes_in_use() const;
   TypedTensor zeros(const Type& type);
   TypedTensor tensor(const Type& type, const void* data);
   TypedTensor copy(const TypedTensor& x, DType dtype);
+
+  // A copy that costs nothing until one of the two is changed, where the back end can do that.
+  TypedTensor snapshot(const TypedTensor& x);
 
   // The random generator's state.
   const TypedTensor& generator() const { return generator_; }
@@ -47,6 +52,8 @@ class Session {
   // The same for an op with no inputs.
   TypedTensor make(std::string_view op, const Attributes& attributes);
   void assign(const TypedTensor& target, const TypedTensor& source);
+  // target = op(target, operand), in place where it can be.
+  void update(const ArrayOp& op, const TypedTensor& target, const TypedTensor& operand);
   // Who would do the op's main work, with its default attributes.
   std::string_view provider_of(const ArrayOp& op, std::span<const TypedTensor* const> inputs);
 
@@ -55,10 +62,13 @@ class Session {
                                       bool replayed);
 
  private:
+  enum class Results : uint8_t { kNew, kOverFirstInput };
+
   struct EagerOp {
     Dims key;
     BoundPlan bound;  // on the inputs that are present, the generator if it draws, and the results
     bool draws;
+    bool only_copies;  // its one input, whole and in order
     std::vector<Type> results;
   };
 
@@ -68,14 +78,13 @@ class Session {
   };
 
   EagerOp& bind_inputs(const ArrayOp& op, std::span<const TypedTensor* const> inputs,
-                       const Attributes& attributes);
+                       const Attributes& attributes, Results results = Results::kNew);
   EagerOp& compile_eager(const ArrayOp& op, std::span<const TypedTensor* const> inputs,
-                         const Attributes& attributes);
-  std::shared_ptr<const Plan> compile_afresh(Graph& graph, std::vector<Assignment> assignments,
-                                             bool replayed);
+                         const Attributes& attributes, Results results);
+  std::shared_ptr<const Plan> compile_afresh(const Graph& graph, Program program, bool replayed);
 
   Executor& executor_;
-  std::vector<std::shared_ptr<Buffer>> recent_results_;  // oldest first
+  std::vector<std::shared_ptr<Buffer>> recent_results_;  // the one used longest ago first
   TypedTensor generator_;
   Recent<EagerOp> eager_ops_;
   Recent<KnownGraph> graphs_;

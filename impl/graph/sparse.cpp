@@ -34,8 +34,14 @@ TypedTensor checked_integers(Session& session, std::string_view name, const Type
   if (kind_of(dtype) != Kind::kInteger && given.type.elements() > 0)
     fail(Status::kWrongDType, "the {} are {} but must be integers", name, name_of(dtype));
   const auto check = [&](auto integers) {
+    // Only a bad one sets the sign bit. Unlike the search, this vectorises.
+    uint64_t signs = 0;
+    for (const int64_t n : integers)
+      signs |=
+          static_cast<uint64_t>(n) | (static_cast<uint64_t>(limit - 1) - static_cast<uint64_t>(n));
+    if (signs >> 63 == 0) return;
     const auto bad = std::ranges::find_if(integers, [&](auto n) { return n < 0 || n >= limit; });
-    if (bad != integers.end()) complain(bad - integers.begin(), int64_t{*bad});
+    complain(bad - integers.begin(), int64_t{*bad});
   };
   if (dtype == DType::kInt64) check(elements_of<int64_t>(given));
   if (given.type.elements() == 0) return session.zeros({DType::kInt32, {0}});

@@ -92,6 +92,19 @@ std::span<Entry<T>> sort_and_sum(std::span<Entry<T>> entries, std::span<const in
   return entries.first(kept);
 }
 
+bool is_in_row_order(Positions positions) {
+  constexpr size_t kBlock = 1024;  // which is checked without a branch
+  const auto [rows, columns] = positions;
+  for (size_t first = 1; first < rows.size(); first += kBlock) {
+    int falls = 0;
+    for (size_t i = first; i < std::min(first + kBlock, rows.size()); ++i)
+      falls |= int{rows[i] < rows[i - 1]} |
+               (int{rows[i] == rows[i - 1]} & int{columns[i] <= columns[i - 1]});
+    if (falls != 0) return false;
+  }
+  return true;
+}
+
 // Sets offsets[row + 1] to where the row starts, unless some row's columns do not rise as they
 // come.
 bool start_rising_rows(Positions positions, std::span<int32_t> offsets) {
@@ -140,7 +153,16 @@ SparseStructure::Filled SparseStructure::assemble_as(Session& session, int64_t r
                                                     session.allocate({DType::kInt32, {entries}})),
                   session.allocate({dtype, {entries}})};
   };
-  // Entries listed by row or by column, as in most files, go straight to their places.
+  if (const int64_t count = std::ssize(positions.rows);
+      count > 0 && rows <= count && is_in_row_order(positions)) {
+    Filled made = unfilled(count);
+    made.structure->columns_.buffer->write(positions.columns.data());
+    made.values.buffer->write(values);
+    made.structure->row_offsets_ =
+        offsets_of(session, rows, count, [&](size_t i) { return positions.rows[i]; });
+    return made;
+  }
+  // Entries listed by column, as in most files, go straight to their places.
   if (rows <= std::ssize(positions.rows)) {
     TypedTensor offsets = session.allocate({DType::kInt32, {rows + 1}});
     if (const std::span<int32_t> next = memory_of<int32_t>(offsets);

@@ -54,9 +54,10 @@ class Reader {
         std::cmp_less_equal(header_.entries, most_entries_in(source_.size, header_));
     if (may_be_whole) allocate();
     while (const size_t pieces = cut_next_block()) {
-      for_pieces(pieces, [this](Piece& piece) { piece.entries.parse(header_, piece.lines); });
+      pool_.for_each(pieces,
+                     [this](size_t n) { pieces_[n].entries.parse(header_, pieces_[n].lines); });
       for (size_t piece = 0; piece < pieces; ++piece) admit(pieces_[piece]);
-      if (may_be_whole) for_pieces(pieces, [this](const Piece& piece) { place(piece); });
+      if (may_be_whole) pool_.for_each(pieces, [this](size_t n) { place(pieces_[n]); });
     }
     if (count_ < header_.entries) {
       refuse(count_, text("the file ends after {} of its {} entries", count_, header_.entries));
@@ -108,25 +109,6 @@ class Reader {
       pieces_[count].lines = take_lines(block, kPieceBytes);
     }
     return count;
-  }
-
-  // `action` must not throw.
-  template <class Action>
-  void for_pieces(size_t count, Action action) {
-    const auto share = static_cast<uint32_t>(divide_up(static_cast<int64_t>(count), threads_));
-    auto run = [&](size_t piece) {
-      if (piece < count) action(pieces_[piece]);
-    };
-    if (threads_ > 1) {
-      auto run_task = [&](size_t lane, size_t task) { run(lane * share + task); };
-      const auto agenda =
-          std::make_shared<const Agenda>(Agenda{threads_, std::vector<uint32_t>(threads_, share)});
-      const ThreadPool::Task task = [](void* context, int lane, uint32_t number, int /*thread*/) {
-        (*static_cast<decltype(run_task)*>(context))(lane, number);
-      };
-      if (pool_.run(agenda, task, &run_task)) return;
-    }
-    for (size_t piece = 0; piece < count; ++piece) run(piece);
   }
 
   void admit(Piece& piece) {

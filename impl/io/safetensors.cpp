@@ -181,12 +181,21 @@ class HeaderReader final : public nlohmann::json_sax<nlohmann::json> {
   Field* field_ = nullptr;
 };
 
+// Names the files that are most often given by mistake, from their first 8 bytes.
+void refuse_known_strangers(std::string_view start) {
+  if (start.starts_with("PK\3\4"))
+    damaged("it is a zip file, such as PyTorch's .pt or .bin, and not safetensors");
+  if (start == "version ")
+    damaged("it is a Git LFS pointer to the file: fetch that with `git lfs pull`");
+}
+
 std::string read_header(const ByteSource& source) {
   if (source.size < kLengthBytes)
     damaged("a file of {} bytes is too short to be safetensors", source.size);
   uint64_t length = 0;
   source.read(0, kLengthBytes, &length);
   if (length > source.size - kLengthBytes) {
+    refuse_known_strangers({reinterpret_cast<const char*>(&length), kLengthBytes});
     damaged("the header claims {} bytes of a file of {}: it is truncated, or not safetensors",
             length, source.size);
   }

@@ -119,6 +119,8 @@ CAPSTAN_FORMULA(LogitLoss, kReal, 68, (V x, V t), fma(-x, t, Relu::apply(x)) + l
 CAPSTAN_FORMULA(DropBelow, kReal, 5, (V x, V draw, V rate, V scale), select(draw > rate, x * scale, V(0)));
 CAPSTAN_FORMULA(MultiplyAdd, kFloating, 2, (V a, V x, V y), a * x + y);
 CAPSTAN_FORMULA(ScaledSquare, kReal | kSummed, 2, (V x, V scale), (x * scale) * (x * scale));
+CAPSTAN_FORMULA(Between, kOrdered, 8, (V x, V low, V high), Minimum::apply(Maximum::apply(x, low), high));
+CAPSTAN_FORMULA(ExpOfDifference, kReal | kSummed, 19, (V a, V b), exp(a - b));
 // clang-format on
 
 using ArrayFormulas =
@@ -129,6 +131,7 @@ using ArrayFormulas =
          BitAnd, BitOr, BitXor, ShiftLeft, ShiftRight, Expm1, Log, Log1p, Log2, Log10, Sin, Cos,
          Tan, Asin, Acos, Atan, Sinh, Cosh, Asinh, Acosh, Atanh, Ceil, Floor, Round, Trunc, Imag,
          Conjugate, MakeComplex, LeakyRelu, LeakyReluGradient, Elu, EluGradient, Silu, SiluGradient,
-         Softplus, GeluTanh, GeluTanhGradient, LogitLoss, DropBelow, MultiplyAdd, ScaledSquare>;
+         Softplus, GeluTanh, GeluTanhGradient, LogitLoss, DropBelow, MultiplyAdd, ScaledSquare,
+         Between, ExpOfDifference>;
 
 }  // namespace capstan::formula

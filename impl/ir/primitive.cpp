@@ -67,6 +67,8 @@ PrimitiveTraits traits_of(Primitive primitive) {
     case kFoldColumns: return {.name = "FoldColumns"};
     case kScanRows: return {.name = "ScanRows"};
     case kScanColumns: return {.name = "ScanColumns"};
+    case kReverseRows: return {.name = "ReverseRows"};
+    case kReverseColumns: return {.name = "ReverseColumns"};
     case kFindExtreme: return {.name = "FindExtreme"};
     case kSort: return {.name = "Sort"};
     case kArgsort: return {.name = "Argsort", .outputs = 2};

@@ -5,7 +5,7 @@
 namespace capstan {
 
 // All that a back end has to run. Each comment lists the operands: inputs -> outputs. An operand
-// that is one number is a 1x1 view; those marked (int) hold an int32's bits.
+// that is one number is a 1x1 view; those marked (int) are int32.
 enum class Primitive : uint8_t {
   kMap,                     // formula's inputs -> y, all of one shape with column strides 0 or 1
   kSumRows,                 // formula's inputs, divisor -> y [rows,1]
@@ -42,19 +42,21 @@ enum class Primitive : uint8_t {
   kRandomNormal,            // the same
   // The ones above compute in float32 or float64, except that a map takes any dtypes and strides
   // and a product integers. These take any dtype that makes sense.
-  kFoldRows,      // x -> y [rows,1], by a formula of two
-  kFoldColumns,   // x -> y [1,cols]
-  kScanRows,      // x -> y, the running sums along each row
-  kScanColumns,   // x -> y, down each column
-  kFindExtreme,   // x, largest (int) -> index [rows,1] (int64)
-  kSort,          // x, descending (int) -> y
-  kArgsort,       // x, descending (int) -> the first indices (int64), room [rows,argsort_room()]
-  kCheckIndices,  // x [1,n], lowest (int), limit (int) -> y (int32), or else the run fails
-  kTake,          // indices [n,1] (int32), table -> y [n,cols]
-  kPutAdd,        // indices [n,1] (int32), x [n,cols] -> table
-  kIota,          // -> y [1,n] (int32)
-  kShuffle,       // uniform draws [1,n] (float64) -> a permutation (int64)
-  kRequireZero,   // flags [1,n] (int32), a Failure (int) -> y, unless one is set and the run fails
+  kFoldRows,        // x -> y [rows,1], by a formula of two
+  kFoldColumns,     // x -> y [1,cols]
+  kScanRows,        // x -> y, the running sums along each row
+  kScanColumns,     // x -> y, down each column
+  kReverseRows,     // x -> y, each row from its end
+  kReverseColumns,  // x -> y, each column
+  kFindExtreme,     // x, largest (int) -> index [rows,1] (int64)
+  kSort,            // x, descending (int) -> y
+  kArgsort,         // x, descending (int) -> the first indices (int64), room [rows,argsort_room()]
+  kCheckIndices,    // x [1,n], lowest (int), limit (int) -> y (int32), or else the run fails
+  kTake,            // indices [n,1] (int32), table -> y [n,cols]
+  kPutAdd,          // indices [n,1] (int32), x [n,cols] -> table
+  kIota,            // -> y [1,n] (int32)
+  kShuffle,         // uniform draws [1,n] (float64) -> a permutation (int64)
+  kRequireZero,  // flags [1,n] (int32), a Failure (int) -> y, unless one is set and the run fails
   // Routines, which are shaped like LAPACK's and done by a provider: see linalg/routines.h. Their
   // matrices are column-major, pivots count from 1, and `info` (int32) is 0 for success.
   kLu,               // -> a, pivots [1,k] (int32), info

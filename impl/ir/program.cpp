@@ -76,9 +76,9 @@ Program::Program(std::span<const Slot> tensors, size_t parameter_count)
   scalars.push_back(std::bit_cast<int32_t>(1.0F));
 }
 
-View Program::constant(float value) { return integer_constant(std::bit_cast<int32_t>(value)); }
+View Program::constant(float value) { return constant_bits(std::bit_cast<int32_t>(value)); }
 
-View Program::integer_constant(int32_t value) {
+View Program::constant_bits(int32_t value) {
   // Nearly all constants are 0 or 1, which the constructor put first.
   for (const int32_t index : {first_constant_, first_constant_ + 1}) {
     if (scalars[index] == value) return parameter(index);
@@ -90,7 +90,7 @@ View Program::integer_constant(int32_t value) {
 View Program::typed_constant(DType dtype, double value) {
   View view;
   if (element_bytes(dtype) == sizeof(int32_t)) {
-    view = dtype == DType::kInt32 ? integer_constant(static_cast<int32_t>(value))
+    view = dtype == DType::kInt32 ? constant_bits(static_cast<int32_t>(value))
                                   : constant(static_cast<float>(value));
   } else {
     using Words = std::array<int32_t, 2>;

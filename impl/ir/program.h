@@ -34,6 +34,7 @@ struct Node {
   Node(Primitive kind, Write effect, std::initializer_list<View> operands);
 
   std::span<const View> operands() const { return {views.data(), operand_count}; }
+  std::span<View> operands() { return {views.data(), operand_count}; }
   std::span<const View> inputs() const { return operands().first(input_count); }
   std::span<const View> outputs() const { return operands().subspan(input_count); }
   const View& output() const { return views[input_count]; }
@@ -86,7 +87,7 @@ class Program {
 
   static View parameter(int32_t index) { return {kScalarSlot, index, 1, 1, 0, 0}; }
   View constant(float value);
-  View integer_constant(int32_t value);
+  View constant_bits(int32_t value);
   // For float32, float64, int32 and int64.
   View typed_constant(DType dtype, double value);
   bool is_constant(const View& view, float value) const;

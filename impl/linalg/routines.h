@@ -8,8 +8,8 @@
 //   form_q(q, tau, reflectors, info)          orgqr or ungqr
 //   svd(a, s, u, vh, info)                    gesdd, never wide; u and vh are empty if not wanted
 //   hermitian_eigen(a, w, with_vectors, info) syevd or heevd, on the lower triangle
-//   eigen(a, w, v, info)                      geev; if T is real, w has the real parts, then the
-//   rest triangular_solve(triangle, b)             trsm, from the left
+//   eigen(a, w, v, info)                      geev; if T is real, w has its two parts in turn
+//   triangular_solve(triangle, b)             trsm, from the left
 //
 // Every pointer is to the provider's own kind of memory. No matrix is empty unless it is unwanted,
 // and none that is to be factorised holds NaN or infinity.

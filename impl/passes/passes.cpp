@@ -3,7 +3,6 @@
 #include <array>
 
 #include "base/error.h"
-#include "passes/recompute.h"
 
 namespace capstan {
 namespace {

@@ -48,6 +48,10 @@ void batch_products(Program& program);
 // A thread can then keep its band of a weight to itself through forward, backward and update.
 void split_depth(Program& program);
 
+// Where a program's temporaries are at their largest, drops those that can be made again from
+// what is kept anyway, such as dropout's draws and an activation's result. Changes no bits.
+void recompute(Program& program);
+
 // Has a temporary made in the tensor, or the part of a slot, that a copy or a map would move it to.
 void place_results(Program& program);
 

@@ -31,7 +31,7 @@ class ResultPlacer {
     }
     std::erase_if(nodes, [&](const Node& node) { return dropped[&node - nodes.data()]; });
     for (Node& node : nodes) {
-      for (View& view : std::span(node.views).first(node.operand_count)) {
+      for (View& view : node.operands()) {
         for (; slots_[view.slot].home >= 0; view.slot = slots_[view.slot].home)
           view.offset += slots_[view.slot].offset;
       }

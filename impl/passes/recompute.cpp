@@ -1,4 +1,4 @@
-#include "passes/recompute.h"
+#include "passes/passes.h"
 
 #include <algorithm>
 #include <cstdint>
@@ -119,7 +119,7 @@ class Recomputer {
   }
 
   Node on_twins(Node node) const {
-    for (View& view : std::span(node.views).first(node.operand_count)) {
+    for (View& view : node.operands()) {
       if (lives_[view.slot].twin >= 0) view.slot = lives_[view.slot].twin;
     }
     return node;

@@ -47,8 +47,7 @@ class MemoryReuser {
   };
 
   void rename(Node& node) const {
-    for (View& view : std::span(node.views).first(node.operand_count))
-      view.slot = homes_[view.slot];
+    for (View& view : node.operands()) view.slot = homes_[view.slot];
   }
 
   bool makes_a_whole_temporary(const Node& node) const {

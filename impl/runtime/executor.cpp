@@ -106,10 +106,9 @@ void Executor::fill_uniform(std::string_view name, float scale, int32_t seed) {
   if (elements == 0) return;
   Program program(std::array{Slot{elements}}, 0);
   program.is_eager = true;
-  program.nodes.push_back(
-      map_node(kFormula<formula::Uniform>, Write::kOverwrite,
-               std::array{program.constant(scale), program.integer_constant(seed)},
-               View::dense(Program::kFirstTensorSlot, 1, elements)));
+  program.nodes.push_back(map_node(kFormula<formula::Uniform>, Write::kOverwrite,
+                                   std::array{program.constant(scale), program.constant_bits(seed)},
+                                   View::dense(Program::kFirstTensorSlot, 1, elements)));
   BoundPlan bound(compile(std::move(program), {"init_random_uniform"}));
   bound.bind(0, tensor.buffer.get());
   bound.run(options_.poison, {});

@@ -42,30 +42,40 @@ BoundPlan::BoundPlan(std::shared_ptr<const Plan> plan)
 
 void BoundPlan::bind(size_t tensor, Buffer* buffer) {
   buffers_[Program::kFirstTensorSlot + tensor] = buffer;
-  addresses_[Program::kFirstTensorSlot + tensor] = buffer != nullptr ? buffer->address() : nullptr;
+}
+
+void BoundPlan::prepare(size_t slot) {
+  Buffer& buffer = *buffers_[slot];
+  const Slot& use = plan_->slots[slot];
+  if (use.is_written) {
+    buffer.leave_twins();
+    ++buffer.changes;
+  }
+  const bool zero = buffer.known_zero;
+  if (zero && use.needs_memory) buffer.fill_bytes(0);
+  buffer.known_zero = use.ends_zero;
+  // Left alone when unchanged, so that other cores keep their copy of them.
+  if (known_zero_[slot] != static_cast<uint8_t>(zero)) known_zero_[slot] = zero ? 1 : 0;
+  if (addresses_[slot] != buffer.address()) addresses_[slot] = buffer.address();
 }
 
 void BoundPlan::run(bool poison, std::span<int64_t> kernel_times) {
   reserve();
   addresses_[Program::kScalarSlot] = scalars_.data();
   bool exposes_zeros = false;
-  for (size_t slot = Program::kFirstTensorSlot; slot < buffers_.size(); ++slot) {
-    Buffer* const buffer = buffers_[slot];
-    if (buffer == nullptr) continue;
-    const Slot& use = plan_->slots[slot];
-    const bool zero = std::exchange(buffer->known_zero, use.ends_zero);
-    if (use.is_written) ++buffer->changes;
-    exposes_zeros = exposes_zeros || (use.ends_zero && buffer->exposed);
-    if (zero && use.needs_memory) buffer->fill_bytes(0);
-    // Left alone when unchanged, so that other cores keep their copy of it.
-    if (known_zero_[slot] != static_cast<uint8_t>(zero)) known_zero_[slot] = zero ? 1 : 0;
-  }
+  size_t ready = Program::kFirstTensorSlot;
   std::optional<RunFault> fault;
   try {
+    for (; ready < buffers_.size(); ++ready) {
+      if (buffers_[ready] == nullptr) continue;
+      prepare(ready);
+      exposes_zeros =
+          exposes_zeros || (buffers_[ready]->known_zero && buffers_[ready]->is_exposed());
+    }
     fault = plan_->executable->run({addresses_, known_zero_, kernel_times, buffers_});
   } catch (...) {
-    // A device failed, so the bits must not say that the run reached its end.
-    for (size_t slot = Program::kFirstTensorSlot; slot < buffers_.size(); ++slot) {
+    // Memory ran out or a device failed, so the bits must not say that the run reached its end.
+    for (size_t slot = Program::kFirstTensorSlot; slot < ready; ++slot) {
       if (buffers_[slot] != nullptr)
         buffers_[slot]->known_zero = known_zero_[slot] != 0 && !plan_->slots[slot].needs_memory;
     }
@@ -78,8 +88,8 @@ void BoundPlan::run(bool poison, std::span<int64_t> kernel_times) {
 void BoundPlan::fill_known_zeros(bool poison) {
   for (Buffer* const buffer : buffers_) {
     if (buffer == nullptr || !buffer->known_zero) continue;
-    if (buffer->exposed || poison) buffer->fill_bytes(buffer->exposed ? 0 : kNanBytes);
-    buffer->known_zero = !buffer->exposed;
+    if (buffer->is_exposed() || poison) buffer->fill_bytes(buffer->is_exposed() ? 0 : kNanBytes);
+    buffer->known_zero = !buffer->is_exposed();
   }
 }
 

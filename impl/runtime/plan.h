@@ -48,6 +48,7 @@ class BoundPlan {
   void run(bool poison, std::span<int64_t> kernel_times);
 
  private:
+  void prepare(size_t slot);
   // Stores them where the caller can see the memory, and with `poison` stores NaN elsewhere.
   void fill_known_zeros(bool poison);
   std::shared_ptr<const Plan> plan_;

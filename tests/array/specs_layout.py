@@ -153,6 +153,7 @@ SPECS = {
         Case(X((3, 4, 19)), axes=(-1, 0)),
         *(Case(X((2, 3, 1, 5, 3)), axes=axes) for axes in [(1, 3), (1, 2, 3), (0, 4), (2,)]),
         *(Case(X((2, 5, width)), axes=(1,)) for width in (2, 3, 7, 17, 33, 65, 1100)),
+        *(Case(X((2, 37, width)), axes=(1,)) for width in range(2, 10)),
         *(Case(X(BIG), axes=axes) for axes in [(0,), (1,), (0, 1)]),
         Case(X((2, 16_387, 2)), axes=(1,)),
     ),

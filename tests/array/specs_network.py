@@ -138,6 +138,11 @@ PRODUCTS = [
     ((131, 523), (523, 67)),
     ((523, 131), (131,)),
     ((24, 45, 47), (24, 47, 19)),
+    # Many small ones, each of which gets a lane.
+    ((37, 3, 3), (37, 3, 3)),
+    ((3, 9, 2, 7), (9, 7, 1)),
+    ((4, 4), (19, 4, 5)),
+    ((4001, 4, 4), (4001, 4, 2)),
 ]
 LINEARS = [
     Case(X((3, 5)), X((4, 5)), X((4,))),
@@ -156,6 +161,8 @@ CONVS_1D = [
     Case(X((5, 17, 701)), X((19, 17, 5)), X((19,)), padding=2),
     Case(X((2, 3, 2500)), X((5, 3, 7)), X((5,)), stride=2, padding=4, dilation=3),
     Case(X((1, 2, 300)), X((4, 2, 170)), padding=3),
+    Case(X((2, 19, 21)), X((19, 1, 4)), X((19,)), padding=3, groups=19),
+    Case(X((2, 3, 35)), X((5, 3, 8)), stride=8),
 ]
 CONVS_2D = [
     Case(X((2, 3, 5, 6)), X((4, 3, 3, 2)), X((4,))),
@@ -183,6 +190,14 @@ CONVS_2D = [
     Case(X((1, 1, 50, 4)), X((1, 1, 3, 4)), stride_h=9, stride_w=2),
     Case(X((1, 2, 201, 203)), X((3, 2, 5, 5)), X((3,)), **square(padding=2)),
     Case(X((4, 9, 45, 47)), X((9, 1, 3, 3)), groups=9, **square(stride=2, padding=1)),
+    # Depthwise on small planes, where each channel gets a lane.
+    Case(X((2, 19, 5, 6)), X((19, 1, 3, 2)), groups=19, stride_h=2, padding_w=2, dilation_w=2),
+    Case(X((8, 131, 7, 7)), X((131, 1, 3, 3)), X((131,)), groups=131, **square(padding=1)),
+    Case(X((1, 8, 62, 62)), X((8, 1, 3, 3)), groups=8, **square(padding=1)),
+    # Small planes, whose images are interleaved, and patches.
+    Case(X((53, 64, 4, 4)), X((18, 32, 3, 3)), X((18,)), groups=2, **square(padding=1)),
+    Case(X((5, 3, 6, 4)), X((4, 3, 2, 3)), stride_h=2, padding_w=3, dilation_w=2),
+    Case(X((2, 4, 7, 19)), X((6, 2, 3, 8)), X((6,)), groups=2, stride_h=3, stride_w=8),
 ]
 POOLS_1D = [
     Case(X((2, 3, 9)), kernel=2),

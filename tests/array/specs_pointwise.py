@@ -60,6 +60,13 @@ def rounding(reference, takes=COMPARABLE):
     return unary(rounded, takes, domain=(-9, 9))
 
 
+def powers():
+    """Squares and cubes have loops of their own."""
+    spec = binary(power, NUMBERS, 8, first=(0.3, 3))
+    spec.cases.extend(Case(X((3, 67)), np.array(n, np.uint8)) for n in (2, 3))
+    return spec
+
+
 def power(a, b):
     if a.dtype.kind not in "iu":
         return np.power(a, b)
@@ -106,7 +113,7 @@ SPECS = {
     "divide": binary(np.divide, COMPUTABLE, 3, second=POSITIVE, floats=True),
     "floor_divide": binary(np.floor_divide, ORDERED, first=(-9, 9), second=(0.3, 3)),
     "remainder": binary(np.remainder, ORDERED, 0.5, first=(-9, 9), second=(0.3, 3)),
-    "pow": binary(power, NUMBERS, 8, first=(0.3, 3)),
+    "pow": powers(),
     "maximum": binary(np.maximum, COMPARABLE),
     "minimum": binary(np.minimum, COMPARABLE),
     "atan2": binary(np.arctan2, COMPARABLE, 4, floats=True),

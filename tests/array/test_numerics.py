@@ -151,3 +151,32 @@ def test_max_pool_gradient_on_a_plane_too_large_for_float32_to_count(executor):
     end = tape.keep(tape.apply("slice", tape.gradients(loss, [x])[0], bounds=[-3, length, 1]))
     tape.run()
     assert_identical(end.numpy(), np.float32([0, 0, 1]))
+
+
+@pytest.mark.parametrize("name", ["floor_divide", "remainder"])
+def test_integer_division_on_both_sides_of_what_a_double_holds(name, targets, random):
+    for dtype, bits in [("int32", 31), *(("int64", bits) for bits in (52, 53, 54, 63))]:
+        a = random.integers(-(2**bits), 2**bits, 3000, dtype)
+        b = random.integers(-(2**bits), 2**bits, 3000, dtype) >> random.integers(
+            0, bits, 3000, dtype
+        )
+        a[::3] -= a[::3] % np.where(b[::3] > 0, b[::3], 1) + 1  # just short of a multiple
+        with np.errstate(divide="ignore"):
+            expected = getattr(np, name)(a, b)
+        for target, executor in targets.items():
+            assert_identical(executor.apply(name, a, b).numpy(), expected, f"{bits} {target}")
+
+
+@pytest.mark.parametrize("name", ["floor_divide", "remainder"])
+def test_every_division_of_bytes(name, targets):
+    a, b = np.uint8(np.meshgrid(np.arange(256), np.arange(1, 256)))
+    for executor in targets.values():
+        assert_identical(executor.apply(name, a, b).numpy(), getattr(np, name)(a, b))
+
+
+@pytest.mark.parametrize("span", [1, 2**16 - 1, 2**16, 2**16 + 1])
+def test_argsort_of_integers_near_the_most_that_it_counts(span, targets, random):
+    x = random.integers(0, span, 70_001) - 9
+    x[:2] = -9, span - 10
+    for down in (0, 1):
+        assert_like_reference(targets, "argsort", x, descending=down)

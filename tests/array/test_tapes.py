@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pytest
 
+from capstan_ctypes import Tape
 from checks import assert_close, assert_identical, refused
 from running import run
 
@@ -227,3 +228,16 @@ def test_an_assigned_tensors_gradient_is_for_the_contents_last_read(executor):
     loss = tape.apply("square", x)
     tape.assign(x, loss)
     assert run(tape, [x, tape.keep(*tape.gradients(loss, [x]))]) == [9, -6]
+
+
+@pytest.mark.parametrize("count", [3, 1 << 19])
+def test_tapes_for_one_run_share_a_plan_but_no_numbers(count, executor):
+    for number, value in [(2, 1), (2, 5), (3, 5), (2, 1)]:
+        tape = Tape(executor, executor.create("capstan_tape_create_once").handle)
+        x = executor.tensor(np.full(count, value, np.float32))
+        y = tape.apply("multiply", x, tape.apply("full", dtype="float32", value=number))
+        kept = tape.keep(tape.apply("add", y, x))
+        tape.run()
+        assert (kept.numpy() == value * (number + 1)).all()
+        for handle in (tape, kept, x):
+            handle.free()

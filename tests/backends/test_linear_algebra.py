@@ -7,12 +7,12 @@ import os
 
 import numpy as np
 import pytest
-from algebra import Algebra, provider
-from references import USES
-from residuals import THRESHOLD, assert_solves, random
 
+from algebra import Algebra, provider
 from capstan_ctypes import Executor
 from checks import assert_close, refused
+from references import USES
+from residuals import THRESHOLD, assert_solves, random
 
 BACKEND = os.environ.get("CAPSTAN_BACKEND")
 CPU_PROVIDERS = ("eigen", "lapack")

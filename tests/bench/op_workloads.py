@@ -127,6 +127,17 @@ def permute(x: Input, *axes: int) -> OpWorkload:
     )
 
 
+def flip(detail: str, x: Input, *axes: int) -> OpWorkload:
+    return OpWorkload(
+        "flip",
+        detail,
+        [x],
+        lambda numpy, a: numpy.flip(a, axes).copy(),
+        lambda _, a: a.flip(axes),
+        {"axes": axes},
+    )
+
+
 def join(op: str, axis: int) -> OpWorkload:
     def call(module: Any, *parts: Any) -> Any:
         return getattr(module, op.replace("concat", "concatenate"))(parts, axis)
@@ -261,6 +272,7 @@ def attention(detail: str, shape: Shape, causal: bool) -> OpWorkload:
 
 VECTOR, DOUBLES, INTEGERS = vector(), vector("float64"), vector("int32", 1, 1e6)
 POSITIVE, UNIT, FLAGS = vector(low=0.1, high=9), vector(low=-0.99, high=0.99), vector("bool")
+COMPLEXES, BYTES = vector("complex128"), vector("uint8", 0, 255)
 MATRIX, ROW, COLUMN = matrix(), Input((5,), (2001,)), Input((3, 1), (2001, 1))
 TALL = Input((5, 3), (1_000_001, 3))
 NARROW = Input((3, 5), (54_001, 77))
@@ -278,6 +290,14 @@ FAMILIES: dict[str, list[OpWorkload]] = {
         pointwise("multiply", vector("complex64"), vector("complex64")),
         *(pointwise(op, VECTOR, POSITIVE) for op in ("divide", "remainder", "maximum", "hypot")),
         pointwise("floor_divide", INTEGERS, INTEGERS),
+        *(
+            pointwise("floor_divide", vector(d, 0, 255), Input((), (), d, 7, 8), detail="by 7")
+            for d in ("uint8", "int64")
+        ),
+        pointwise("divide", COMPLEXES, COMPLEXES),
+        pointwise("square", COMPLEXES),
+        pointwise("pow", VECTOR, Input((), (), low=2), detail="by 2"),
+        pointwise("clip", VECTOR, Input((), (), high=-1), Input((), (), low=1)),
         pointwise("bitwise_and", INTEGERS, INTEGERS),
         pointwise("abs", VECTOR),
         pointwise("sqrt", POSITIVE),
@@ -285,7 +305,10 @@ FAMILIES: dict[str, list[OpWorkload]] = {
     "comparison": [
         *(pointwise("less", x, x) for x in (VECTOR, DOUBLES)),
         pointwise("equal", INTEGERS, INTEGERS, torch="eq"),
+        pointwise("less", BYTES, BYTES),
+        pointwise("equal", COMPLEXES, COMPLEXES, torch="eq"),
         pointwise("isnan", VECTOR),
+        pointwise("logical_not", FLAGS),
         pointwise("logical_and", FLAGS, FLAGS),
         pointwise("where", FLAGS, VECTOR, VECTOR),
     ],
@@ -315,10 +338,13 @@ FAMILIES: dict[str, list[OpWorkload]] = {
     "cast": [
         *(cast("float32", dtype) for dtype in ("float64", "float16", "int32", "uint8")),
         *(cast(source, "float32") for source in ("float64", "float16", "int64", "uint8")),
+        cast("float64", "float16"),
     ],
     "reduction": [
         *(reduction("sum", x) for x in (VECTOR, DOUBLES, INTEGERS)),
         *(reduction("sum", x, axis) for x in (MATRIX, TALL) for axis in (0, 1)),
+        *(reduction("sum", matrix("complex64", 0), axis) for axis in (0, 1)),
+        *(reduction(op, FLAGS) for op in ("sum", "all")),
         reduction("mean", CUBE, 1),
         reduction("mean", IMAGES, 0, 2, 3),
         reduction("prod", matrix(low=0.99, high=1.01), 1),
@@ -350,22 +376,11 @@ FAMILIES: dict[str, list[OpWorkload]] = {
             lambda _, x: x[1:, ::2].contiguous(),
             {"bounds": [1, 2**31, 1, 0, 2**31, 2]},
         ),
-        OpWorkload(
-            "flip",
-            "",
-            [MATRIX],
-            lambda _, x: x[:, ::-1].copy(),
-            lambda _, x: x.flip(1),
-            {"axes": [1]},
-        ),
-        OpWorkload(
-            "flip",
-            "images",
-            [Input((1, 1, 4, 4), (96, 3, 120, 150))],
-            lambda _, x: x[:, :, ::-1, ::-1].copy(),
-            lambda _, x: x.flip(2, 3),
-            {"axes": [2, 3]},
-        ),
+        flip("", MATRIX, 1),
+        flip("images", Input((1, 1, 4, 4), (96, 3, 120, 150)), 2, 3),
+        flip("pixels", Input((2, 2, 3), (1080, 1920, 3), "uint8", 0, 255), 1),
+        flip("a vector", VECTOR, 0),
+        permute(Input((3, 2, 2), (3, 1080, 1920)), 1, 2, 0),
         OpWorkload(
             "pad",
             "",
@@ -395,6 +410,7 @@ FAMILIES: dict[str, list[OpWorkload]] = {
         sort(MATRIX, 1),
         argsort(SORTED, 0),
         argsort(MATRIX, 1),
+        argsort(BYTES, 0),
         *(
             along("top_k", x, axis, numpy_top_3, lambda _, a, axis: a.topk(3, axis), k=3)
             for x, axis in ((VECTOR, 0), (MATRIX, 1), (NARROW, 1))
@@ -404,6 +420,9 @@ FAMILIES: dict[str, list[OpWorkload]] = {
         *(product("1024", (1024, 1024), (1024, 1024), d) for d in ("float32", "float64")),
         product("512", (512, 512), (512, 512), "complex64"),
         product("256 of 64", (256, 64, 64), (256, 64, 64)),
+        product("100,000 of 3", (100_000, 3, 3), (100_000, 3, 3)),
+        product("300", (300, 300), (300, 300), "int64"),
+        product("of vectors", (1_000_000,), (1_000_000,), "complex64"),
         product("by a vector", (2048, 2048), (2048,)),
         OpWorkload(
             "linear",
@@ -434,13 +453,36 @@ FAMILIES: dict[str, list[OpWorkload]] = {
     "softmax": [
         *(along("softmax", MATRIX, axis, numpy_softmax, function("softmax")) for axis in (0, 1)),
         along("softmax", Input((1, 4, 4), (256, 1024, 10)), 2, numpy_softmax, function("softmax")),
-        along("log_softmax", MATRIX, 1, numpy_log_softmax, function("log_softmax")),
+        *(
+            along("log_softmax", x, 1, numpy_log_softmax, function("log_softmax"))
+            for x in (MATRIX, IMAGES)
+        ),
     ],
     "convolution": [
         conv2d("3x3", (32, 32, 32, 32), (64, 32, 3, 3)),
         conv2d("1x1", (32, 64, 32, 32), (64, 64, 1, 1)),
         conv2d("7x7 by 2", (8, 3, 224, 224), (32, 3, 7, 7), stride=2),
         conv2d("depthwise", (32, 32, 32, 32), (32, 1, 3, 3)),
+        conv2d("depthwise 7x7 on 14x14", (16, 384, 14, 14), (384, 1, 7, 7)),
+        conv2d("depthwise on 7x7", (32, 960, 7, 7), (960, 1, 3, 3)),
+        conv2d("3x3 on 7x7", (16, 512, 7, 7), (512, 512, 3, 3)),
+        conv2d("3x3 on 2x2", (64, 256, 2, 2), (256, 256, 3, 3)),
+        OpWorkload(
+            "conv2d",
+            "patches",
+            [Input((1, 1, 16, 16), (8, 3, 224, 224)), Input((1, 1, 16, 16), (384, 3, 16, 16))],
+            None,
+            network("conv2d", stride=16),
+            {"stride_h": 16, "stride_w": 16},
+        ),
+        OpWorkload(
+            "conv2d",
+            "dilated",
+            [Input((1, 1, 9, 9), (4, 64, 65, 65)), Input((1, 1, 3, 3), (64, 64, 3, 3))],
+            None,
+            network("conv2d", dilation=4),
+            {"dilation_h": 4, "dilation_w": 4},
+        ),
         OpWorkload(
             "conv1d",
             "",
@@ -450,9 +492,19 @@ FAMILIES: dict[str, list[OpWorkload]] = {
         ),
     ],
     "pooling": [
-        pool2d(op, *window)
-        for op in ("max_pool2d", "avg_pool2d")
-        for window in ((2, 2, 0), (3, 2, 1))
+        *(
+            pool2d(op, *window)
+            for op in ("max_pool2d", "avg_pool2d")
+            for window in ((2, 2, 0), (3, 2, 1))
+        ),
+        OpWorkload(
+            "max_pool1d",
+            "",
+            [Input((1, 1, 16), (64, 128, 500))],
+            None,
+            network("max_pool1d", kernel_size=3),
+            {"kernel": 3},
+        ),
     ],
     "norm": [
         OpWorkload(
@@ -483,6 +535,17 @@ FAMILIES: dict[str, list[OpWorkload]] = {
             None,
             lambda torch, x, weight: torch.rms_norm(x, weight.shape, weight, 1e-6),
         ),
+    ],
+    "measure": [
+        OpWorkload(
+            "vector_norm",
+            f"over {','.join(map(str, axes))} of {x.label}",
+            [x],
+            lambda numpy, a, axes=axes: numpy.linalg.norm(a, axis=axes),
+            lambda torch, a, axes=axes: torch.linalg.vector_norm(a, dim=axes),
+            {"axes": axes},
+        )
+        for x, axes in ((VECTOR, (0,)), (TOKENS, (1,)))
     ],
     "embedding": [
         OpWorkload(

@@ -101,6 +101,21 @@ def test_a_tape_whose_temporaries_pass_the_limit_changes_nothing(backend):
     assert (total.numpy(), e.bytes_in_use()) == (5, before)
 
 
+def test_a_shared_tensor_without_room_for_its_own_memory_is_unchanged():
+    e = Device("cpu", memory_limit=2**20 + 2**19)
+    x = e.tensor(MEGABYTE + 1)
+    copy = e.apply("reshape", x, shape=[2, -1])
+    tape = e.tape()
+    tape.assign(copy, tape.apply("negative", copy))
+    for attempt in (lambda: copy.write(np.zeros(copy.shape)), copy.hold, tape.run):
+        with refused("OUT_OF_MEMORY", "memory limit"):
+            attempt()
+        assert (copy.numpy() == 1).all()
+    x.free()
+    tape.run()
+    assert (copy.numpy() == -1).all()
+
+
 def test_memory_stays_flat_under_fresh_names(host_mock):
     e = Device("host_mock")
     marks = []

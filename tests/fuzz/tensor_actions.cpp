@@ -55,7 +55,8 @@ int32_t make_tensor(Script& s) {
 }
 
 int32_t start_tape(Script& s) {
-  const int32_t status = s.make(s.tapes, capstan_tape_create);
+  const int32_t status =
+      s.make(s.tapes, s.flag(0) ? capstan_tape_create_once : capstan_tape_create);
   s.tape = s.tapes.back();
   return status;
 }
@@ -145,6 +146,10 @@ Actions tensor_actions() {
       [](Script& s) { return record_gradients(s, s.operand(5), s.record.counts[0] % 4); },
       [](Script& s) { return s.make(s.operands, capstan_tape_keep, s.tape, s.operand()); },
       [](Script& s) { return capstan_assign(s.e, s.tape, s.operand(0), s.operand(1)); },
+      [](Script& s) {
+        return capstan_update(s.e, typed_ops()[s.record.op % typed_ops().size()].code, s.operand(0),
+                              s.operand(1));
+      },
       [](Script& s) { return capstan_set_seed(s.e, s.integer(0)); },
       [](Script& s) { return capstan_set_profiling(s.e, s.flag(0)); },
       [](Script& s) { return s.note_text(capstan_tape_describe, s.tape); },

@@ -3,8 +3,8 @@
 import os
 
 import pytest
-from algebra import Algebra
 
+from algebra import Algebra
 from capstan_ctypes import Executor
 
 ON_DEVICE = os.environ.get("CAPSTAN_BACKEND", "cpu") not in ("cpu", "auto")

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import scipy.linalg
+
 from residuals import adjoint, random, turned, wide
 
 BATCH = (2, 3)

@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
-from references import USES
-from residuals import LARGEST, THRESHOLD, assert_small, every_dtype, norm, random, wide
 
 import views
 from checks import assert_close
+from references import USES
+from residuals import LARGEST, THRESHOLD, assert_small, every_dtype, norm, random, wide
 from specs import LINEAR_ALGEBRA
 
 EPSILONS = 10 * THRESHOLD  # of the largest element: the matrices are small, and fairly conditioned

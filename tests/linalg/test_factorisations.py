@@ -1,6 +1,7 @@
 """Each factorisation's residuals, on each kind and shape of matrix."""
 
 import numpy as np
+
 from residuals import (
     adjoint,
     assert_orthonormal,

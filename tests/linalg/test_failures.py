@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from references import USES
-from residuals import LARGEST, every_dtype, random
 
 from checks import assert_close, refused
+from references import USES
+from residuals import LARGEST, every_dtype, random
 
 FACTORISING = [
     *("lu_factor", "lu", "cholesky", "qr", "qr_triangle", "svd", "svdvals", "eigh", "eigvalsh"),

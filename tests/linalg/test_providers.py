@@ -6,12 +6,12 @@ import threading
 
 import numpy as np
 import pytest
-from algebra import Algebra, provider
-from residuals import assert_solves, random
 
+from algebra import Algebra, provider
 from capstan_ctypes import CapstanError, Executor, load
 from checks import refused
 from processes import run_python
+from residuals import assert_solves, random
 
 pytestmark = pytest.mark.skipif(
     "lapack" not in load().text("capstan_describe_backends"), reason="the plug-in is not built"

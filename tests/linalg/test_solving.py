@@ -4,6 +4,8 @@ import itertools
 
 import numpy as np
 import pytest
+
+from checks import assert_close
 from residuals import (
     THRESHOLD,
     adjoint,
@@ -20,8 +22,6 @@ from residuals import (
     wide,
     with_spectrum,
 )
-
-from checks import assert_close
 
 
 @every_dtype

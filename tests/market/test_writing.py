@@ -22,6 +22,7 @@ def test_the_text(files):
     assert files.write(a, "coordinate") == banner() + "2 2 3\n1 1 0.1\n2 1 1e+300\n2 2 -3\n"
     assert files.write(np.complex64([[0.1 - 2j]])).endswith("complex general\n1 1\n0.1 -2\n")
     assert files.write([[1e15]], field="integer").endswith("\n1000000000000000\n")
+    assert files.write(np.array([1.5, 2])).endswith("\n2 1\n1.5\n2\n")
     assert files.write(np.zeros((0, 3))).endswith("\n0 3\n")
 
 

@@ -182,12 +182,19 @@ def test_an_extra_tensor_is_refused_unless_allowed(e):
     assert_same_bits(model.arrays(), arrays)
 
 
-@pytest.mark.parametrize("saved", [None, "nesterov"])
-def test_an_optimiser_needs_state_of_its_own_kind(e, saved):
-    donor, (model, optimizer) = stateful_mlp(e), learner(e)
+@pytest.mark.parametrize(
+    ("saved", "kind", "cause"),
+    [
+        (None, "adamw", "without an optimiser"),
+        ("nesterov", "adamw", "another kind of optimiser"),
+        ("adamw", "sgd", "another kind of optimiser"),
+    ],
+)
+def test_an_optimiser_needs_state_of_its_own_kind(e, saved, kind, cause):
+    donor, (model, optimizer) = stateful_mlp(e), learner(e, kind)
     archive = donor.checkpoint(OPTIMIZERS[saved](donor) if saved else 0)
     before = everything(model, optimizer)
-    with refused("UNKNOWN_TENSOR", "capstan."):
+    with refused("UNKNOWN_TENSOR", cause):
         model.restore(archive, optimizer)
     assert not changed(before, everything(model, optimizer))
 
@@ -208,3 +215,18 @@ def test_nonsense_in_the_saved_counters_is_harmless(e, random, value):
             monitor = Monitor()
             optimizer.fit(*data, epochs=2, shuffle=True, monitor=monitor)
             assert 6 < monitor.poll().steps == monitor.poll().all_steps <= 12
+
+
+def test_training_changes_neither_a_large_checkpoint_nor_what_it_restored(e, random):
+    model, twin = mlp(e, 5000), mlp(e, 5000)
+    optimizer = Optimizer.adam(model)
+    optimizer.fit(*regression(random))
+    archive = model.checkpoint(optimizer)
+    saved, weights = archive.arrays(), model.arrays()
+    twin.restore(archive)
+    for _ in range(2):
+        optimizer.fit(*regression(random))
+        assert changed(weights, model.arrays()) == weights.keys()
+        assert_same_bits(archive.arrays(), saved)
+        assert_same_bits(twin.arrays(), weights)
+        model.restore(archive, optimizer)

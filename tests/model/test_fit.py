@@ -114,15 +114,16 @@ def test_each_fit_sees_the_current_data_mode_and_frozen_parameters(e, random):
     assert monitor.poll().epoch_loss < 1e-10
 
 
-def test_half_precision_data_is_widened(random):
+@pytest.mark.parametrize("given", [np.float16, np.float64])
+def test_data_takes_the_precision_of_a_float32_model(random, given):
     results = []
     data = [a.astype(np.float16) for a in regression(random)]
-    for dtype in (np.float16, np.float32):
+    for dtype in (given, np.float32):
         with Executor() as e:
             model = mlp(e)
             Optimizer.sgd(model).fit(*(a.astype(dtype) for a in data))
             results.append(model.arrays())
-    assert_all_near(*results)
+    assert_same_bits(*results)
 
 
 @pytest.mark.parametrize(

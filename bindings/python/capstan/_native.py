@@ -617,6 +617,24 @@ def assign(executor: int, tape: int, target: int, source: int) -> None:
     check(status)
 
 
+_update = bind(
+    "capstan_update",
+    ctypes.c_int32,
+    ctypes.c_int64,
+    ctypes.c_int32,
+    ctypes.c_int64,
+    ctypes.c_int64,
+)
+
+
+def update(executor: int, opcode: int, target: int, operand: int) -> None:
+    """Applies an op of two inputs at once and leaves its result in the first, as in `target +=
+    operand`. The result must have the target's dtype and shape.
+    """
+    status = _update(int64(executor), int32(opcode), int64(target), int64(operand))
+    check(status)
+
+
 _set_seed = bind("capstan_set_seed", ctypes.c_int32, ctypes.c_int64, ctypes.c_int64)
 
 
@@ -646,6 +664,24 @@ def tape_create(executor: int) -> int:
     """
     out = ctypes.c_int64()
     status = _tape_create(int64(executor), ctypes.byref(out))
+    check(status)
+    return out.value
+
+
+_tape_create_once = bind(
+    "capstan_tape_create_once",
+    ctypes.c_int32,
+    ctypes.c_int64,
+    ctypes.c_void_p,
+)
+
+
+def tape_create_once(executor: int) -> int:
+    """The same for a tape that will be run once and freed. It shares its plan with earlier ones
+    that recorded the same ops on the same shapes, and its memory with recent results.
+    """
+    out = ctypes.c_int64()
+    status = _tape_create_once(int64(executor), ctypes.byref(out))
     check(status)
     return out.value
 
@@ -2195,7 +2231,7 @@ def tensor_write_matrix_market(
     field: int,
     symmetry: int,
 ) -> None:
-    """The same for a tensor of rank 2, in the array format."""
+    """The same for a tensor of rank 2, or a vector as one column, in the array format."""
     status = _tensor_write_matrix_market(
         int64(executor),
         int64(tensor),

@@ -40,20 +40,6 @@ Arrays along_axis(Builder& builder, const ArrayUse& use) {
   return {y.moved(-1, axis)};
 }
 
-// exp(x - top), where top is the largest along the axis, and its sums along that axis.
-struct Exponentials {
-  Exponentials(Builder& builder, const Array& x, const std::vector<bool>& axes)
-      : top(fold_with(builder, kFormula<f::Maximum>, x, axes, x.dtype)),
-        y(builder.map(kFormula<f::Subtract>, {x, top})) {
-    builder.map_into(kFormula<f::Exp>, x.dtype, {y}, y);
-    total = sum_of(builder, kFormula<f::Copy>, {y}, axes);
-  }
-
-  Array top;
-  Array y;
-  Array total;
-};
-
 // Across long runs of memory, sweeping x costs less than transposing it there and back.
 bool crosses_long_runs(const Array& x, int64_t axis) {
   constexpr int64_t kLongRun = 32;
@@ -65,10 +51,13 @@ Arrays softmax(Builder& builder, const ArrayUse& use) {
   if (!crosses_long_runs(use.in[0], use.ints[0]))
     return along_axis<Primitive::kSoftmax>(builder, use);
   const Array x = builder.cast(use.in[0], expect_kind(floating(use.in[0].dtype), kReals));
-  const Exponentials e(builder, x, axis_set(use.ints, x.rank()));
-  const Array share = builder.map(kFormula<f::Divide>, {builder.constant(x.dtype, 1), e.total});
-  builder.map_into(kFormula<f::Multiply>, x.dtype, {e.y, share}, e.y);
-  return {e.y};
+  const std::vector<bool> axes = axis_set(use.ints, x.rank());
+  const Array top = fold_with(builder, kFormula<f::Maximum>, x, axes, x.dtype);
+  const Array y = builder.map(kFormula<f::ExpOfDifference>, {x, top});
+  const Array total = sum_of(builder, kFormula<f::Copy>, {y}, axes);
+  const Array share = builder.map(kFormula<f::Divide>, {builder.constant(x.dtype, 1), total});
+  builder.map_into(kFormula<f::Multiply>, x.dtype, {y, share}, y);
+  return {y};
 }
 
 Arrays softmax_gradient(Builder& builder, const ArrayUse& use) {
@@ -82,16 +71,15 @@ Arrays softmax_gradient(Builder& builder, const ArrayUse& use) {
   return {builder.map(kFormula<f::Multiply>, {y, builder.map(kFormula<f::Subtract>, {g, mean})})};
 }
 
-// The result takes the place of the exponentials, so there is no other large temporary.
 Arrays log_softmax(Builder& builder, const ArrayUse& use) {
   const Array x = builder.cast(use.in[0], expect_kind(floating(use.in[0].dtype), kReals));
   const std::vector<bool> axes = axis_set(use.ints, x.rank());
   if (x.elements() == 0) return {x};
-  const Exponentials e(builder, x, axes);
-  const Array shift = builder.map(kFormula<f::Negate>, {builder.map(kFormula<f::Log>, {e.total})});
+  const Array top = fold_with(builder, kFormula<f::Maximum>, x, axes, x.dtype);
+  const Array total = sum_of(builder, kFormula<f::ExpOfDifference>, {x, top}, axes);
+  const Array shift = builder.map(kFormula<f::Negate>, {builder.map(kFormula<f::Log>, {total})});
   const Array one = builder.constant(x.dtype, 1);
-  builder.map_into(kFormula<f::Normalize>, x.dtype, {x, e.top, one, one, shift}, e.y);
-  return {e.y};
+  return {builder.map(kFormula<f::Normalize>, {x, top, one, one, shift})};
 }
 
 // What is added to the scores: 0 or the mask's number where a query may look, else -inf.
@@ -172,7 +160,7 @@ std::vector<ArrayOp> activation() {
   return {
       {3600, "relu", "x", "`max(x, 0)`", pointwise<f::Relu, kReals>,
        CAPSTAN_GRADIENT(call("relu_gradient", {y, g}))},
-      {3601, "leaky_relu", "x slope:float=1e-2", "x if it is positive, else `slope * x`",
+      {3601, "leaky_relu", "x slope:float=0.01", "x if it is positive, else `slope * x`",
        pointwise<f::LeakyRelu, kReals>,
        CAPSTAN_GRADIENT(call("leaky_relu_gradient", {x, g}, {}, use.floats))},
       {3602, "elu", "x alpha:float=1", "x if it is positive, else `alpha * expm1(x)`", elu},

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 
 #include "array/graph.h"
@@ -9,26 +10,49 @@
 namespace capstan::array_ops {
 namespace {
 
+Window checked_window(const Dims& x, const Dims& weight, std::span<const int64_t> ints) {
+  const int64_t groups = within("groups", ints[6], 1);
+  if (x[1] != weight[1] * groups || weight[0] % groups != 0) {
+    fail(Status::kShapeMismatch,
+         "x is {}, with its channels on axis 1, but weight is {} with {} group(s)", to_string(x),
+         to_string(weight), groups);
+  }
+  return sliding_window({DType::kFloat32, x}, std::span(weight).last(2), ints.first(2),
+                        ints.subspan(2, 2), ints.subspan(4, 2));
+}
+
 // A convolution's sizes, from the shapes of x and the weight and from conv2d's integers.
+//
+// Small planes fill vectors badly, so their images are interleaved, pixel by pixel. That makes one
+// wide image, whose window is dilated and padded by as many times.
 struct Geometry {
   Geometry(const Dims& x, const Dims& weight, const Dims& ints)
-      : window(sliding_window({DType::kFloat32, x}, std::span(weight).last(2),
-                              std::span(ints).first(2), std::span(ints).subspan(2, 2),
-                              std::span(ints).subspan(4, 2))),
+      : window(checked_window(x, weight, ints)),
         batch(x[0]),
-        groups(within("groups", ints[6], 1)),
-        result{batch, weight[0], window.out_height, window.out_width} {
-    if (x[1] != weight[1] * groups || weight[0] % groups != 0) {
-      fail(Status::kShapeMismatch, "x is {} but weight is {} with {} group(s)", to_string(x),
-           to_string(weight), groups);
-    }
+        groups(ints[6]),
+        result{batch, weight[0], window.out_height, window.out_width},
+        is_depthwise(weight[0] == groups && weight[1] == 1) {
+    constexpr int64_t kSmallPlane = 64;
     count_elements(result);
+    const int64_t widest =
+        std::max<int64_t>(window.width + 2 * int64_t{window.left}, window.dilation_width);
+    interleaves = batch > 1 && !is_depthwise && window.stride_width == 1 &&
+                  result[2] * result[3] < kSmallPlane && widest * batch <= INT32_MAX;
+    if (!interleaves) return;
+    for (int32_t* size : {&window.width, &window.out_width, &window.left, &window.dilation_width})
+      *size *= static_cast<int32_t>(batch);
+    batch = 1;
+  }
+
+  Array new_images(Builder& builder, const Type& type) const {
+    return builder.temporary(type, interleaves ? Dims{1, 2, 3, 0} : natural_order(4));
   }
 
   // [batch, groups, channels, positions]
   Array planes(Builder& builder, const Array& x, DType dtype) const {
-    return builder.reshape(builder.contiguous(x, dtype),
-                           {batch, groups, x.shape[1] / groups, x.shape[2] * x.shape[3]});
+    const int64_t positions = x.shape[2] * x.shape[3] * (interleaves ? x.shape[0] : 1);
+    return builder.reshape(builder.contiguous(interleaves ? x.moved(0, -1) : x, dtype),
+                           {batch, groups, x.shape[1] / groups, positions});
   }
 
   // [groups, outputs, taps]
@@ -44,7 +68,28 @@ struct Geometry {
   int64_t batch;
   int64_t groups;
   Dims result;
+  bool is_depthwise;
+  bool interleaves;
 };
+
+// Whether wide windows tile the image, as when it is cut into patches.
+bool is_tiling(const Window& w) {
+  constexpr int32_t kWide = 8;
+  return w.kernel_width >= kWide && w.stride_width == w.kernel_width &&
+         w.stride_height == w.kernel_height && w.top == 0 && w.left == 0 &&
+         w.dilation_height == 1 && w.dilation_width == 1;
+}
+
+// Each tap of each channel as a channel of its own, which one transposition gives.
+Array taps_as_channels(Builder& builder, const Array& x, const Window& w) {
+  const Array covered = x.narrowed(2, 0, int64_t{w.out_height} * w.kernel_height)
+                            .narrowed(3, 0, int64_t{w.out_width} * w.kernel_width);
+  const Array tiles = builder.reshape(covered, {x.shape[0], x.shape[1], w.out_height,
+                                                w.kernel_height, w.out_width, w.kernel_width});
+  return builder.reshape(
+      tiles.permuted({0, 1, 3, 5, 2, 4}),
+      {x.shape[0], x.shape[1] * w.kernel_height * w.kernel_width, w.out_height, w.out_width});
+}
 
 Arrays conv2d(Builder& builder, const ArrayUse& use) {
   const Array& x = use.in[0];
@@ -52,12 +97,18 @@ Arrays conv2d(Builder& builder, const ArrayUse& use) {
   expect_rank("x", x, 4);
   expect_rank("weight", weight, 4);
   const Geometry geometry(x.shape, weight.shape, use.ints);
+  if (is_tiling(geometry.window)) {
+    const Dims flat{weight.shape[0], count_elements(std::span(weight.shape).subspan(1)), 1, 1};
+    return conv2d(builder, {{{1, 1, 0, 0, 1, 1, geometry.groups}, {}},
+                            {taps_as_channels(builder, x, geometry.window),
+                             builder.reshape(weight, flat), use.in[2]}});
+  }
   const Dims outputs{weight.shape[0]};
   const Array bias =
       use.in[2].present() ? use.in[2] : builder.constant(weight.dtype, 0).broadcast_to(outputs);
   expect_shape("bias", bias, outputs);
   const DType dtype = expect_kind(promote(promote(x.dtype, weight.dtype), bias.dtype), kReals);
-  const Array y = builder.temporary({dtype, geometry.result});
+  const Array y = geometry.new_images(builder, {dtype, geometry.result});
   builder.emit(Primitive::kConvolve, geometry.options(dtype),
                {geometry.planes(builder, x, dtype), geometry.kernels(builder, weight, dtype),
                 builder.reshape(builder.cast(bias, dtype),
@@ -71,7 +122,7 @@ Arrays input_gradient(Builder& builder, const ArrayUse& use) {
   const Type type{g.dtype, use.list(7)};
   if (g.elements() == 0) return {builder.filled(type, 0)};
   const Geometry geometry(type.shape, use.in[1].shape, use.ints);
-  const Array dx = builder.temporary(type);
+  const Array dx = geometry.new_images(builder, type);
   builder.emit(Primitive::kConvolveInputGradient, geometry.options(g.dtype),
                {geometry.planes(builder, g, g.dtype), geometry.kernels(builder, use.in[1], g.dtype),
                 geometry.planes(builder, dx, g.dtype)});
@@ -79,8 +130,11 @@ Arrays input_gradient(Builder& builder, const ArrayUse& use) {
 }
 
 // How many parts of the batch add up their own copy of the gradient, for threads to share.
-int64_t batch_parts(int64_t batch, int64_t weight_elements) {
+int64_t batch_parts(const Geometry& geometry, int64_t weight_elements) {
   constexpr int64_t kMostElements = 1 << 20;
+  const int64_t batch = geometry.batch;
+  // With nothing to add up, its channels can be done side by side.
+  if (geometry.is_depthwise && batch * weight_elements <= 4 * kMostElements) return batch;
   for (const int64_t parts : {int64_t{8}, int64_t{6}, int64_t{4}, int64_t{2}, batch}) {
     if (batch % parts == 0 && parts * weight_elements <= kMostElements) return parts;
   }
@@ -92,7 +146,7 @@ Arrays kernel_gradient(Builder& builder, const ArrayUse& use) {
   const Type type{g.dtype, use.list(7)};
   if (g.elements() == 0) return {builder.filled(type, 0)};
   const Geometry geometry(use.in[0].shape, type.shape, use.ints);
-  const int64_t parts = batch_parts(geometry.batch, type.elements());
+  const int64_t parts = batch_parts(geometry, type.elements());
   const auto in_parts = [&](const Array& x) {
     const Array planes = geometry.planes(builder, x, g.dtype);
     return builder.reshape(planes, joined({parts, geometry.batch / parts},

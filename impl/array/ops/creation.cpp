@@ -44,27 +44,33 @@ Values expand_arange(Graph& graph, const ValueUse& use) {
   return {astype(places * full(graph, {wide, {}}, step) + start, dtype)};
 }
 
-// Whether each element of a matrix is on (equal), or on one side of, diagonal k.
-Value diagonal_test(Graph& graph, std::string_view comparison, int64_t rows, int64_t cols,
-                    int64_t k) {
-  count_elements(Dims{rows, cols});
-  // Diagonals further out all look alike, and this keeps the sums within int32.
-  const int64_t shift = std::clamp(within("k", k, -INT32_MAX), -rows, cols);
-  const Value row = reshape(arange(graph, rows), {rows, 1});
-  return call(comparison, {arange(graph, cols), row + static_cast<double>(shift)});
+// Diagonals further out all look alike, and this keeps the sums within int32.
+int64_t nearest_diagonal(int64_t k, int64_t rows, int64_t cols) {
+  return std::clamp(within("k", k, -INT32_MAX), -rows, cols);
 }
 
-Values expand_eye(Graph& graph, const ValueUse& use) {
-  return {astype(diagonal_test(graph, "equal", use.ints[1], use.ints[2], use.ints[3]),
-                 dtype_numbered(use.ints[0]))};
+Arrays lower_eye(Builder& builder, const ArrayUse& use) {
+  const int64_t rows = use.ints[1];
+  const int64_t cols = use.ints[2];
+  const int64_t count = count_elements(Dims{rows, cols});
+  const int64_t k = nearest_diagonal(use.ints[3], rows, cols);
+  const int64_t top = std::max<int64_t>(-k, 0);
+  const int64_t left = top + k;
+  const Array y = builder.filled({dtype_numbered(use.ints[0]), {count}}, 0);
+  builder.copy_into(builder.constant(y.dtype, 1),
+                    y.narrowed(0, top * cols + left, std::min(rows - top, cols - left), cols + 1));
+  return {builder.reshape(y, {rows, cols})};
 }
 
 template <bool kLower>
 Values expand_triangle(Graph& graph, const ValueUse& use) {
   const Value& x = use.in[0];
   if (x.rank() < 2) expect_rank("x", x.type(), 2);
-  const Value kept = diagonal_test(graph, kLower ? "less_equal" : "greater_equal", x.extent(-2),
-                                   x.extent(-1), use.ints[0]);
+  const int64_t rows = x.extent(-2);
+  const int64_t cols = x.extent(-1);
+  const Value edge = reshape(arange(graph, rows), {rows, 1}) +
+                     static_cast<double>(nearest_diagonal(use.ints[0], rows, cols));
+  const Value kept = call(kLower ? "less_equal" : "greater_equal", {arange(graph, cols), edge});
   return {where(kept, x, constant(x, 0))};
 }
 
@@ -78,8 +84,6 @@ Arrays lower_astype(Builder& builder, const ArrayUse& use) {
   return {builder.cast(use.in[0], dtype)};
 }
 
-Arrays unchanged(Builder& /*builder*/, const ArrayUse& use) { return use.in; }
-
 Value passed_on(const Backward& use, size_t /*input*/) { return use.g(); }
 
 }  // namespace
@@ -91,12 +95,13 @@ std::vector<ArrayOp> creation() {
       {3001, "arange", "dtype:dtype start:float stop:float step:float=1",
        "start, start + step and so on, short of stop", expand_arange},
       {3002, "eye", "dtype:dtype rows:int cols:int k:int=0", "Ones on diagonal k, zeros elsewhere",
-       expand_eye},
+       lower_eye, no_gradient},
       {3003, "astype", "x dtype:dtype",
        "Converts. Floats are rounded to nearest, or truncated and saturated to an integer with NaN "
        "as 0; integers wrap",
        lower_astype, passed_on},
-      {3004, "stop_gradient", "x", "x, as a constant when differentiating", unchanged, no_gradient},
+      {3004, "stop_gradient", "x", "x, as a constant when differentiating", first_input,
+       no_gradient},
       {3005, "tril", "x k:int=0", "Zeroes each matrix above diagonal k", expand_triangle<true>},
       {3006, "triu", "x k:int=0", "Zeroes each matrix below diagonal k", expand_triangle<false>},
       {ArrayOp::kInternal, "contiguous", "x", "x, laid out once for the many ops that will read it",
@@ -104,7 +109,7 @@ std::vector<ArrayOp> creation() {
          return {builder.contiguous(use.in[0])};
        },
        passed_on},
-      {ArrayOp::kInternal, "alias", "x number:int", "", unchanged, passed_on},
+      {ArrayOp::kInternal, "alias", "x number:int", "", first_input, passed_on},
       {ArrayOp::kInternal, "iota", "count:int", "0, 1, 2... as int32", lower_iota, no_gradient},
   };
 }

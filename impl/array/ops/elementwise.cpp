@@ -91,14 +91,22 @@ Value extreme_gradient(const Backward& use, size_t input) {
 }
 
 Values clip(Graph& /*graph*/, const ValueUse& use) {
-  Value y = use.in[0];
-  const DType dtype = expect_kind(y.dtype(), kOrdered);
-  for (const size_t bound : {1, 2}) {
-    if (!use.in[bound].present()) continue;
-    if (kind_of(dtype) == Kind::kInteger) expect_kind(use.in[bound].dtype(), kIntegers);
-    y = call(bound == 1 ? "at_least" : "at_most", {y, use.in[bound]});
+  const DType dtype = expect_kind(use.in[0].dtype(), kOrdered);
+  Values given = use.in;
+  std::erase_if(given, [](const Value& x) { return !x.present(); });
+  if (given.size() == 1) return given;
+  for (const Value& x : given) {
+    if (kind_of(dtype) == Kind::kInteger) expect_kind(x.dtype(), kIntegers);
   }
-  return {astype(y, dtype)};
+  const char* const one_sided = use.in[1].present() ? "at_least" : "at_most";
+  return {astype(call(given.size() == 3 ? "between" : one_sided, given), dtype)};
+}
+
+// That of at_least and then at_most.
+Value between_gradient(const Backward& use, size_t input) {
+  const Value raised = call("at_least", {use.x(), use.in[1]});
+  const Value g = gated(use.g(), call("equal", {raised, use.y()}), input != 2);
+  return input == 2 ? g : gated(g, call("equal", {use.x(), raised}), input == 0);
 }
 
 // Where the formula has 0 * inf, the limit is 0.
@@ -260,6 +268,8 @@ std::vector<ArrayOp> elementwise() {
       // Unlike maximum and minimum, these give x the whole gradient at the bound.
       {ArrayOp::kInternal, "at_least", "x bound", "", pointwise<f::Maximum, kOrdered>,
        CAPSTAN_GRADIENT(gated(g, call("equal", {x, y}), first))},
+      {ArrayOp::kInternal, "between", "x low high", "", pointwise<f::Between, kOrdered>,
+       between_gradient},
       {ArrayOp::kInternal, "at_most", "x bound", "", pointwise<f::Minimum, kOrdered>,
        CAPSTAN_GRADIENT(gated(g, call("equal", {x, y}), first))},
   };

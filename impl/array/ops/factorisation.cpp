@@ -1,13 +1,9 @@
-#include <algorithm>
-
 #include "array/graph.h"
 #include "array/ops/families.h"
 #include "array/ops/linalg.h"
 
 namespace capstan::array_ops {
 namespace {
-
-int64_t shorter_side(const Value& a) { return std::min(a.extent(-2), a.extent(-1)); }
 
 Values lu_factor(Graph& /*graph*/, const ValueUse& use) {
   const LuFactors factors(as_matrices(use.in[0]));
@@ -18,7 +14,7 @@ Values lu(Graph& graph, const ValueUse& use) {
   const LuFactors factors(as_matrices(use.in[0]));
   const Value& both = factors.lu;
   const int64_t m = both.extent(-2);
-  const int64_t k = shorter_side(both);
+  const int64_t k = shorter_side(both.type());
   const Value rows = call("argsort", {factors.row_order()});
   const auto as_matrix = [&] {
     return astype(call("equal", {expand_dims(rows, -1), arange(graph, m)}),
@@ -43,7 +39,7 @@ Values cholesky(Graph& /*graph*/, const ValueUse& use) {
 Values qr(Graph& graph, const ValueUse& use) {
   const Value a = as_matrices(use.in[0]);
   const int64_t m = a.extent(-2);
-  const int64_t columns = use.ints[0] != 0 ? m : shorter_side(a);
+  const int64_t columns = use.ints[0] != 0 ? m : shorter_side(a.type());
   const Values reflected = call_many("qr_routine", {require_finite(a)});
   const Value q = a.extent(-1) > 0 ? call("q_routine", reflected, {columns})
                                    : identity(graph, a.dtype(), m, columns);
@@ -75,9 +71,9 @@ Value rephased(const Value& vectors, const Value& factors) {
 Values svd(Graph& /*graph*/, const ValueUse& use) {
   const Value a = as_matrices(use.in[0]);
   Values usv = singular_value_decomposition(a, use.ints[0] != 0 ? Vectors::kFull : Vectors::kThin);
-  if (shorter_side(a) == 0) return usv;
+  if (shorter_side(a.type()) == 0) return usv;
   const Value conjugate_v = transpose(usv[2]);
-  const Value factors = phases(narrow(conjugate_v, -1, 0, shorter_side(a)));
+  const Value factors = phases(narrow(conjugate_v, -1, 0, shorter_side(a.type())));
   return {rephased(usv[0], turned(factors, Turn::kConjugate)), usv[1],
           transpose(rephased(conjugate_v, factors))};
 }

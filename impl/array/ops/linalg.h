@@ -1,6 +1,7 @@
 // What the families of linear algebra share.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string_view>
 
@@ -46,6 +47,7 @@ class RightSides {
 inline Dims batch_of(const Type& matrices) {
   return {matrices.shape.begin(), matrices.shape.end() - 2};
 }
+inline int64_t shorter_side(const Type& a) { return std::min(a.extent(-2), a.extent(-1)); }
 double epsilon_of(DType dtype);
 Value identity(Graph& graph, DType dtype, int64_t rows, int64_t cols);
 inline Value expand_dims(const Value& x, int axis) { return call("expand_dims", {x}, {axis}); }

@@ -206,8 +206,8 @@ std::vector<ArrayOp> measures() {
       {ArrayOp::kInternal, "main_diagonal", "x", "", main_diagonal, main_diagonal_gradient},
       {ArrayOp::kInternal, "euclidean_length", "x axes:ints", "", euclidean_length,
        euclidean_length_gradient},
-      {ArrayOp::kInternal, "determinant_of", "value a is_log:flag", "",
-       [](Builder&, const ArrayUse& use) -> Arrays { return {use.in[0]}; }, determinant_gradient},
+      {ArrayOp::kInternal, "determinant_of", "value a is_log:flag", "", first_input,
+       determinant_gradient},
   };
 }
 

@@ -20,12 +20,16 @@ Arrays pool(Builder& builder, const ArrayUse& use) {
   return {operands.begin() + 1, operands.end()};
 }
 
+// The kernel notes where each maximum was in x's own dtype, and float32 counts only to 2^24.
+bool has_vast_planes(const Value& x) {
+  return x.rank() >= 2 && x.extent(-2) * x.extent(-1) > (1 << 24);
+}
+
 Values max_pool2d(Graph& /*graph*/, const ValueUse& use) {
   const Value& x = use.in[0];
-  // The kernel notes where each maximum was in x's own dtype, and float32 counts only to 2^24.
-  const bool vast = x.rank() >= 2 && x.extent(-2) * x.extent(-1) > (1 << 24);
-  const Value y = call("max_pool_with_places",
-                       {vast ? astype(x, promote(x.dtype(), DType::kFloat64)) : x}, use.ints);
+  const Value y =
+      call("max_pool_with_places",
+           {has_vast_planes(x) ? astype(x, promote(x.dtype(), DType::kFloat64)) : x}, use.ints);
   return {astype(y, floating(x.dtype()))};
 }
 
@@ -63,9 +67,13 @@ Arrays unpool_average(Builder& builder, const ArrayUse& use) {
 template <bool kMax>
 Values pool1d(Graph& /*graph*/, const ValueUse& use) {
   const Dims& n = use.ints;
-  const Value y = call(kMax ? "max_pool2d" : "avg_pool2d", {call("expand_dims", use.in, {-2})},
-                       {1, n[0], 1, n[1], 0, n[2]});
-  return {call("squeeze", {y}, {-2})};
+  const Value& x = use.in[0];
+  // Rows of one plane share their set-up.
+  const bool as_rows =
+      x.rank() >= 2 && x.extent(-2) > 0 && !has_vast_planes(x) && n[0] < x.extent(-1);
+  const Value y = call(kMax ? "max_pool2d" : "avg_pool2d",
+                       {as_rows ? x : call("expand_dims", {x}, {-2})}, {1, n[0], 1, n[1], 0, n[2]});
+  return {as_rows ? y : call("squeeze", {y}, {-2})};
 }
 
 }  // namespace

@@ -96,6 +96,10 @@ Values general_product(Graph& /*graph*/, const ValueUse& use) {
     fail(Status::kShapeMismatch, "{} cannot be multiplied by {}", a.type().to_string(),
          b.type().to_string());
   }
+  // Taking both vectors apart would cost more than their product.
+  const bool is_complex =
+      kind_of(a.dtype()) == Kind::kComplex && kind_of(b.dtype()) == Kind::kComplex;
+  if (is_complex && a.rank() == 1 && b.rank() == 1) return {call("dot", {a, b})};
   Value y = times(a.rank() == 1 ? call("expand_dims", {a}, {0}) : a,
                   b.rank() == 1 ? call("expand_dims", {b}, {1}) : b);
   if (a.rank() == 1) y = call("squeeze", {y}, {-2});

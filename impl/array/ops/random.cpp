@@ -81,7 +81,7 @@ std::vector<ArrayOp> random() {
        "Normally distributed, from the executor's generator", normal},
       {3802, "random_permutation", "count:int",
        "The int64 numbers from 0 to count - 1, in a random order", permutation},
-      {3803, "dropout", "x rate:float=5e-1",
+      {3803, "dropout", "x rate:float=0.5",
        "Zeroes each element with that probability, and divides the rest by `1 - rate`", dropout},
       {ArrayOp::kInternal, "philox", "state primitive:int dtype:dtype count:int", "", philox,
        no_gradient},

@@ -51,8 +51,6 @@ class Routine {
   Dims batch_;
 };
 
-int64_t shorter_side(const Array& a) { return std::min(a.extent(-2), a.extent(-1)); }
-
 Arrays lower_require(Builder& builder, const ArrayUse& use) {
   Routine::require_zero(builder, use.in[1], static_cast<Failure>(use.ints[0]));
   return {use.in[0]};

@@ -115,21 +115,13 @@ Value widen_gradient(const Backward& use, size_t /*input*/) {
   return call("narrow", {use.g()}, {n[0], n[1], use.x().shape()[n[0]], n[3]});
 }
 
-// Reverses the middle axis of [outer, axis, inner]. A long one goes in blocks that share a short
-// list of indices.
+// Reverses the middle axis of [outer, axis, inner].
 Array reversed(Builder& builder, const Array& x) {
-  const int64_t extent = x.shape[1];
-  const int64_t block = std::min(extent, std::max<int64_t>(16384, divide_up(extent, 64)));
-  const Array counting = builder.temporary({DType::kInt32, {1, block}});
-  builder.emit(Primitive::kIota, {counting.dtype}, {counting});
-  const Array indices =
-      builder.map(kFormula<formula::Subtract>, {builder.integer(block - 1), counting}).moved(0, 1);
   const Array y = builder.temporary(x);
-  for (int64_t first = 0; first < extent; first += block) {
-    const int64_t count = std::min(block, extent - first);
-    builder.emit(Primitive::kTake, {y.dtype},
-                 {indices.narrowed(0, block - count, count),
-                  x.narrowed(1, extent - first - count, count), y.narrowed(1, first, count)});
+  if (x.shape[2] > 1) {
+    builder.emit(Primitive::kReverseColumns, {y.dtype}, {x, y});
+  } else {
+    builder.emit(Primitive::kReverseRows, {y.dtype}, {x.moved(2, 0), y.moved(2, 0)});
   }
   return y;
 }

@@ -125,8 +125,7 @@ std::vector<ArrayOp> solving() {
        "rank and singular values. rtol is as in pinv",
        least_squares},
       {ArrayOp::kInternal, "solve_system", "a b transposed:flag=0", "", solve_system},
-      {ArrayOp::kInternal, "solution", "x a b transposed:flag", "",
-       [](Builder&, const ArrayUse& use) -> Arrays { return {use.in[0]}; }, solution_gradient},
+      {ArrayOp::kInternal, "solution", "x a b transposed:flag", "", first_input, solution_gradient},
   };
 }
 

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "cpu/eigen/adaptor.h"
+#include "cpu/pivot_size.h"
 
 namespace capstan::cpu::eigen {
 
@@ -62,7 +63,6 @@ std::vector<int> even_out(Matrix<T> a) {
   constexpr int kMostExponent = Limits::max_exponent / 2 - 4;  // which eigenvectors have room for
   constexpr int kMostSweeps = 100;
   constexpr double kWorthwhile = 0.95;
-  const auto size_of = [](T x) { return double{std::abs(std::real(x))} + std::abs(std::imag(x)); };
   std::vector<int> exponents(a.rows);
   bool changed = true;
   for (int sweep = 0; changed && sweep < kMostSweeps; ++sweep) {

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "cpu/eigen/dense.h"
+#include "cpu/pivot_size.h"
 
 namespace capstan::cpu::eigen {
 
@@ -27,10 +28,7 @@ void swap_rows(Matrix<T> x, const int32_t* pivots, int32_t first, int32_t end) {
 
 template <class T>
 void eliminate_columns(Matrix<T> panel, int32_t* pivots) {
-  const auto is_smaller = [](T x, T y) {
-    return std::abs(std::real(x)) + std::abs(std::imag(x)) <
-           std::abs(std::real(y)) + std::abs(std::imag(y));
-  };
+  const auto is_smaller = [](T x, T y) { return size_of(x) < size_of(y); };
   Mapped<T> a = mapped(panel);
   for (int32_t k = 0; k < std::min(panel.rows, panel.cols); ++k) {
     const Index below = panel.rows - k - 1;

@@ -26,6 +26,21 @@ bool move_to(int32_t index, const Call& call, Views& views) {
 
 }  // namespace
 
+const int32_t* innermost_strides(const Call& call) {
+  static constexpr Batch::Axis kNone{};
+  const std::vector<Batch::Axis>& axes = call.extras->batch.axes;
+  return (axes.empty() ? kNone : axes.back()).strides.data();
+}
+
+void run_abreast(const Call& call, const Context& context, int32_t /*begin*/, int32_t /*end*/,
+                 int32_t count) {
+  call.extras->abreast(call, context, {count, innermost_strides(call)});
+}
+
+void run_once(const Call& call, const Context& context, int32_t begin, int32_t end) {
+  call.extras->repeated(call, context, begin, end, 1);
+}
+
 void run_batched(const Call& call, const Context& context, int32_t begin, int32_t end) {
   const Extras& extras = *call.extras;
   const bool cuts_batch = call.axis == kBatchAxis;

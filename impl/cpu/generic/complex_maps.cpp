@@ -27,6 +27,7 @@ struct Complex {
   CAPSTAN_NEVER_INLINE static Complex careful_quotient(Complex a, Complex b) {
     return a.value() / b.value();
   }
+  static bool is_moderate(double square) { return square > 0x1p-500 && square < 0x1p500; }
   static double dot(Complex a, Complex b) { return double{a.re} * b.re + double{a.im} * b.im; }
 
   friend Complex operator+(Complex a, Complex b) { return {a.re + b.re, a.im + b.im}; }
@@ -36,8 +37,9 @@ struct Complex {
     return {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
   }
   friend Complex operator/(Complex a, Complex b) {
-    if constexpr (kIsSingle) {
-      const double scale = 1 / dot(b, b);
+    const double size = dot(b, b);
+    if (kIsSingle || (is_moderate(size) && is_moderate(dot(a, a)))) {
+      const double scale = 1 / size;
       const Complex quotient(static_cast<T>(dot(a, b) * scale),
                              static_cast<T>(dot({a.im, -a.re}, b) * scale));
       if (!is_nan(quotient)) return quotient;
@@ -59,6 +61,7 @@ struct Complex {
 
   friend Complex pow(Complex base, Complex exponent) {
     if (exponent == Complex(0)) return T{1};
+    if (exponent == Complex(2)) return base * base;
     return base == Complex(0) && exponent.re > 0
                ? Complex(0)
                : Complex(std::pow(base.value(), exponent.value()));

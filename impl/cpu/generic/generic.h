@@ -27,7 +27,8 @@ struct Extras {
   int operand_count = 0;
   RepeatedKernel repeated = nullptr;  // used instead of `unbatched` in a batch, if there is one
   RowFold row_fold = nullptr;
-  const RealKernels* reals = nullptr;
+  AbreastKernel abreast = nullptr;
+  Kernel multiply = nullptr;  // like `dense`, for a power that turns out to be a square
   const capstan_backend* provider = nullptr;  // of a routine
   const char* routine = nullptr;
 };
@@ -35,24 +36,30 @@ struct Extras {
 // Runs `unbatched` for each index of the batch.
 void run_batched(const Call& call, const Context& context, int32_t begin, int32_t end);
 
+void run_abreast(const Call& call, const Context& context, int32_t begin, int32_t end,
+                 int32_t count);
+// Runs `repeated` for a call that has no batch.
+void run_once(const Call& call, const Context& context, int32_t begin, int32_t end);
+// How far each operand moves between the indices that `repeated` is given.
+const int32_t* innermost_strides(const Call& call);
+
 // A map or a fold of any dtypes and strides, through buffers that `dense` can work on.
 void staged_map(const Call& call, const Context& context, int32_t begin, int32_t end);
 void fold_rows(const Call& call, const Context& context, int32_t begin, int32_t end);
 void fold_columns(const Call& call, const Context& context, int32_t begin, int32_t end);
 Kernel complex_map(Formula formula, DType dtype);
 
+Kernel reverse_kernel(Primitive primitive);
 Kernel scan_kernel(Primitive primitive, DType dtype);
 Kernel sort_kernel(Primitive primitive, DType dtype);
-// For kCheckIndices, kRequireZero, kTake, kPutAdd, kIota and kShuffle.
+// For kCheckIndices, kRequireZero, kPutAdd, kIota and kShuffle.
 Kernel index_kernel(Primitive primitive, DType dtype);
 void take_repeatedly(const Call& call, const Context& context, int32_t begin, int32_t end,
                      int32_t count);
 
 // Hands the call to its provider.
 void call_provider(const Call& call, const Context& context, int32_t begin, int32_t end);
-void solve_repeatedly(const Call& call, const Context& context, int32_t begin, int32_t end,
-                      int32_t count);
-// For kFindLostPivot, kOrderRows and kSolveSmall.
-Kernel pivot_kernel(Primitive primitive, DType dtype);
+// For kFindLostPivot and kOrderRows.
+Kernel pivot_kernel(Primitive primitive);
 
 }  // namespace capstan::cpu

@@ -29,8 +29,15 @@ void require_zero(const Call& call, const Context& context, int32_t begin, int32
                        flags.cols > 1 ? static_cast<int32_t>(set - first) : -1);
 }
 
-void take(const Call& call, const Context& context, int32_t begin, int32_t end) {
-  take_repeatedly(call, context, begin, end, 1);
+template <bool kRows>
+void reverse(const Call& call, const Context& context, int32_t begin, int32_t end) {
+  const Grid y = Grid::of(call, context, 1, begin, end);
+  Grid x = Grid::of(call, context, 0, begin, end);
+  const Index skipped = call.axis == (kRows ? 1 : 0) ? begin : 0;
+  x = kRows ? x.block(0, x.cols - 1 - skipped, y.rows, y.cols)
+            : x.block(x.rows - 1 - skipped, 0, y.rows, y.cols);
+  (kRows ? x.col_stride : x.row_stride) *= -1;
+  call.extras->loops->move(element_bytes(y.dtype))(x, y);
 }
 
 // A complex number is added as its two parts.
@@ -72,21 +79,9 @@ void take_repeatedly(const Call& call, const Context& context, int32_t begin, in
   Grid table = Grid::of(call, context, 1, begin, end);
   Grid y = Grid::of(call, context, 2, begin, end);
   const auto bytes = static_cast<Index>(element_bytes(y.dtype));
-  const auto steps = count > 1 ? call.extras->batch.axes.back().strides : Batch::Axis{}.strides;
-  // Evenly spaced rows, as in a flip, are a strided copy.
-  const int32_t* const first = indices.row<int32_t>(0);
-  const bool even =
-      steps[0] == 0 && y.rows > 1 && indices.row_stride == 1 && loops.steps_evenly(first, y.rows);
-  if (even) {
-    table = table.block(first[0], 0, y.rows, y.cols);
-    table.row_stride *= first[1] - first[0];
-  }
-  if (even && y.cols == 1) {
-    return loops.move(bytes)({table.data, count, y.rows, steps[1], table.row_stride, y.dtype},
-                             {y.data, count, y.rows, steps[2], y.row_stride, y.dtype});
-  }
+  const int32_t* const steps = innermost_strides(call);
   while (true) {
-    even ? loops.move(bytes)(table, y) : loops.take(bytes)(indices, table, y);
+    loops.take(bytes)(indices, table, y);
     if (--count == 0) return;
     indices.data += steps[0] * Index{sizeof(int32_t)};
     table.data += steps[1] * bytes;
@@ -94,8 +89,11 @@ void take_repeatedly(const Call& call, const Context& context, int32_t begin, in
   }
 }
 
+Kernel reverse_kernel(Primitive primitive) {
+  return primitive == Primitive::kReverseRows ? reverse<true> : reverse<false>;
+}
+
 Kernel index_kernel(Primitive primitive, DType dtype) {
-  if (primitive == Primitive::kTake) return take;
   if (primitive == Primitive::kPutAdd) return put_add;
   if (primitive == Primitive::kRequireZero) return require_zero;
   if (primitive == Primitive::kIota) return iota;

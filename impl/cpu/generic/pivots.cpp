@@ -7,17 +7,12 @@
 
 #include "cpu/generic/generic.h"
 #include "cpu/lost_pivot.h"
+#include "cpu/pivot_size.h"
 
 namespace capstan::cpu {
 namespace {
 
 double square(double x) { return x * x; }
-
-// Cheaper than the modulus, and what LAPACK chooses pivots by.
-template <class T>
-double size_of(T x) {
-  return double{std::abs(std::real(x))} + std::abs(std::imag(x));
-}
 
 template <class T>
 class PivotJudge {
@@ -101,17 +96,7 @@ void order_rows(const Call& call, const Context& context, int32_t begin, int32_t
   for (Index i = 0; i < call.views[0].cols; ++i) std::swap(order[i], order[swaps[i]]);
 }
 
-void solve_once(const Call& call, const Context& context, int32_t begin, int32_t end) {
-  solve_repeatedly(call, context, begin, end, 1);
-}
-
 }  // namespace
-
-void solve_repeatedly(const Call& call, const Context& context, int32_t /*begin*/, int32_t /*end*/,
-                      int32_t count) {
-  const auto strides = count > 1 ? call.extras->batch.axes.back().strides : Batch::Axis{}.strides;
-  call.extras->reals->solve_small(call, context, {count, strides.data()});
-}
 
 int32_t lost_pivot(const Grid& lu, void* room) {
   const auto judge = [&]<class T>(T /*zero*/) {
@@ -123,9 +108,8 @@ int32_t lost_pivot(const Grid& lu, void* room) {
                                        : judge(std::complex<double>{});
 }
 
-Kernel pivot_kernel(Primitive primitive, DType /*dtype*/) {
-  if (primitive == Primitive::kOrderRows) return order_rows;
-  return primitive == Primitive::kSolveSmall ? solve_once : find_lost_pivot;
+Kernel pivot_kernel(Primitive primitive) {
+  return primitive == Primitive::kOrderRows ? order_rows : find_lost_pivot;
 }
 
 }  // namespace capstan::cpu

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <bit>
+#include <numeric>
 #include <span>
 
 #include "cpu/generic/generic.h"
@@ -91,6 +92,33 @@ class Ranking {
   uint64_t flip_;
 };
 
+// Ranks integers by counting them, unless they span too many values for that.
+template <class T>
+bool rank_by_counting(std::span<const T> values, bool descending, void* workspace, int64_t* order) {
+  constexpr size_t kMostCounters = 1 << 16;
+  static_assert((kMostCounters + 1) * sizeof(int32_t) <= kWorkspaceBytes);
+  T low = values[0];
+  T high = low;
+  const auto distance = [](T from, T to) {
+    return static_cast<uint64_t>(to) - static_cast<uint64_t>(from);
+  };
+  for (const T value : values) {
+    low = std::min(low, value);
+    high = std::max(high, value);
+    if (distance(low, high) >= std::min(values.size(), kMostCounters)) return false;
+  }
+  const auto key = [&](T value) {
+    return descending ? distance(value, high) : distance(low, value);
+  };
+  const std::span next(static_cast<int32_t*>(workspace), distance(low, high) + 2);
+  std::ranges::fill(next, 0);
+  for (const T value : values) ++next[key(value) + 1];
+  std::partial_sum(next.begin(), next.end(), next.begin());
+  for (size_t i = 0; i < values.size(); ++i)
+    order[next[key(values[i])]++] = static_cast<int64_t>(i);
+  return true;
+}
+
 template <class T>
 void argsort(const Call& call, const Context& context, int32_t begin, int32_t end) {
   const Grid x = Grid::of(call, context, 0, begin, end);
@@ -99,6 +127,11 @@ void argsort(const Call& call, const Context& context, int32_t begin, int32_t en
   const Grid room = Grid::of(call, context, 3, begin, end);
   for (Index i = 0; i < x.rows && y.cols > 0; ++i) {
     const bool wants_all = y.cols == x.cols;
+    if constexpr (std::is_integral_v<T>) {
+      const std::span<const T> values(x.row<T>(i), x.cols);
+      if (wants_all && rank_by_counting(values, descending, context.workspace, y.row<int64_t>(i)))
+        continue;
+    }
     const std::span words(wants_all ? y.row<uint64_t>(i) : room.row<uint64_t>(i), room.cols);
     Ranking(*call.extras, x.row<T>(i), x.cols, descending).find_first(y.cols, words);
     if (!wants_all) std::ranges::copy(words.first(y.cols), y.row<uint64_t>(i));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <complex>
 #include <cstring>
 #include <span>
 
@@ -27,6 +28,7 @@ class Stage {
  public:
   Stage(const Call& call, const Context& context)
       : extras_(*call.extras),
+        dense_(extras_.dense),
         workspace_(static_cast<std::byte*>(context.workspace)),
         context_{addresses_.data(), nullptr, nullptr, nullptr} {
     for (int i = 0; i < Node::kMaxOperands; ++i) views_[i] = {i, 0, 1, 0, 0, 1, extras_.dtype};
@@ -60,6 +62,7 @@ class Stage {
     if (values != block.data) move_elements(*extras_.loops, dense_like(block, values), block);
   }
 
+  void set_formula(Kernel dense) { dense_ = dense; }
   void set_operand(int operand, std::byte* data) { addresses_[operand] = data; }
 
   void apply(int input_count, Index count) {
@@ -69,7 +72,7 @@ class Stage {
                     .input_count = static_cast<uint8_t>(input_count),
                     .write = Write::kOverwrite,
                     .layout = Layout::kDense};
-    extras_.dense(call, context_, 0, static_cast<int32_t>(count));
+    dense_(call, context_, 0, static_cast<int32_t>(count));
   }
 
   // totals = formula(totals, terms)
@@ -95,6 +98,7 @@ class Stage {
   }
 
   const Extras& extras_;
+  Kernel dense_;
   std::byte* workspace_;
   std::array<View, Node::kMaxOperands> views_;
   std::array<void*, Node::kMaxOperands> addresses_{};
@@ -107,6 +111,12 @@ Grid map_operand(const Call& call, const Context& context, int operand, Index be
   if (call.layout == Layout::kStrided) return grid;
   return {grid.data, 1, grid.rows * grid.cols, 0, call.views[operand].is_dense() ? 1 : 0,
           grid.dtype};
+}
+
+bool is_two(const Loops& loops, const Grid& x) {
+  std::complex<double> value;
+  loops.conversion(x.dtype, DType::kComplex128)(x.data, &value, 1);
+  return value == 2.0;
 }
 
 // Combines the rows of x into the one of y. Short rows are taken several at a time, a number that
@@ -152,6 +162,10 @@ void staged_map(const Call& call, const Context& context, int32_t begin, int32_t
   if (copies && grids[0].dtype == y.dtype && grids[0].col_stride <= 1)
     return move_elements(*call.extras->loops, grids[0], y);
   Stage stage(call, context);
+  if (call.extras->multiply != nullptr && is_two(*call.extras->loops, grids[1])) {
+    grids[1] = grids[0];
+    stage.set_formula(call.extras->multiply);
+  }
   const Index size = block_size(stage, std::span(grids).first(count + 1), copies);
   // A strided input is read in squares, so that its cache lines are used up.
   const Index width = std::min(y.cols, grids[0].col_stride > 16 && y.rows >= 32 ? 32 : size);
@@ -168,8 +182,9 @@ void staged_map(const Call& call, const Context& context, int32_t begin, int32_t
         continue;
       }
       for (int n = 0; n < count; ++n) {
+        const Grid& x = grids[n];
         const bool repeats =
-            call.views[n].is_uniform() || (grids[n].row_stride == 0 && width == y.cols);
+            (x.rows == 1 || x.row_stride == 0) && (x.col_stride == 0 || width == y.cols);
         const bool as_before = repeats && i + j > 0;
         if (!as_before) stage.set_operand(n, stage.read(block(n), stage.buffer(n)));
       }

@@ -7,6 +7,11 @@ namespace capstan::cpu::CAPSTAN_TARGET {
 
 constexpr int kMostRows = 8;  // of a narrow tile, which has registers to spare
 
+// CPUs with AVX-512 have a megabyte of second-level cache, and others may have half of that. It
+// must hold a block of b's panels and the next.
+constexpr Index kDeepest = (kIsAvx512 ? 1536 : 1024) / sizeof(Real);
+constexpr Index kPanelBlockReals = kDeepest * (kIsAvx512 ? 256 : 192);
+
 constexpr int rows_for(Index vectors) {
   return vectors * kMostRows <= kTileRows * kTileVectors ? kMostRows : kTileRows;
 }

@@ -6,19 +6,15 @@
 namespace capstan::cpu::CAPSTAN_TARGET {
 namespace {
 
-// CPUs with AVX-512 have a megabyte of second-level cache, and others may have half of that. It
-// must hold this block of b and the next.
-constexpr Index kDeepest = (kIsAvx512 ? 1536 : 1024) / sizeof(Real);
-constexpr Index kBlockReals = kDeepest * (kIsAvx512 ? 256 : 192);
 constexpr Index kBandReals = kDeepest * kMostRows;
 // A panel this deep stays in the first-level cache.
 constexpr Index kShallow = (32 << 10) / sizeof(Real) / kTileCols;
-constexpr Index kCachedReals = 7 * kBlockReals / 4;
+constexpr Index kCachedReals = 7 * kPanelBlockReals / 4;
 constexpr Index kRowsAhead = 24;  // of b as it is packed: the CPU does not foresee long strides
 constexpr Index kTurnedReals = (256 << 10) / sizeof(Real);
 
-static_assert(kTurnedReals + kBandReals + kBlockReals <= kProductWorkspace);
-static_assert(4 * kDeepest * kTileCols <= kBlockReals);
+static_assert(kTurnedReals + kBandReals + kPanelBlockReals <= kProductWorkspace);
+static_assert(4 * kDeepest * kTileCols <= kPanelBlockReals);
 
 // Whether a band of it would fall into a few sets of the cache.
 bool is_spread_out(const Matrix& a, Index depth) { return a.col_stride >= 128 && depth > 64; }
@@ -125,7 +121,7 @@ void multiply_in_layers(const Product& p, Blocking blocking, Real* workspace) {
                          (p.a.rows + depth) * p.b.cols + p.a.rows * depth <= kCachedReals;
   const Index unit = by_panels ? kLanes : kTileCols;
   const EvenPieces strips(pieces(p.b.cols, unit),
-                          by_panels ? kTileVectors : kBlockReals / kTileCols / depth);
+                          by_panels ? kTileVectors : kPanelBlockReals / kTileCols / depth);
   const auto block_of_b = [&](Index strip, Index layer) {
     if (strip == strips.count()) return Matrix{};
     const Index first = strips.start(strip) * unit;

@@ -9,7 +9,14 @@ constexpr unsigned kPrecision = kIsDouble ? formula::kFloat64 : formula::kFloat3
 Kernel map_kernel(Formula formula);
 Kernel sum_kernel(Primitive primitive, Formula formula);
 
+Kernel complex_map(Formula formula);
+
+// These give each index of a batch a lane.
 void solve_small(const Call& call, const Context& context, Repeats repeats);
+void multiply_abreast(const Call& call, const Context& context, Repeats repeats);
+void convolve_abreast(const Call& call, const Context& context, Repeats repeats);
+void input_gradient_abreast(const Call& call, const Context& context, Repeats repeats);
+void kernel_gradient_abreast(const Call& call, const Context& context, Repeats repeats);
 
 // One for each of the other primitives: see ir/primitive.h for their operands.
 void transpose(const Part& part);

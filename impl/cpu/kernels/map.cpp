@@ -7,9 +7,9 @@
 namespace capstan::cpu::CAPSTAN_TARGET {
 namespace {
 
-// Only a cheap float32 formula notices the branches of the general loop, and so has others.
+// Only a cheap formula notices the branches of the general loop, and so has others.
 template <class F>
-constexpr bool kIsHot = F::kCost <= 4 && !kIsDouble && HWY_TARGET != HWY_EMU128;
+constexpr bool kIsHot = F::kCost <= (kIsDouble ? 1 : 4) && HWY_TARGET != HWY_EMU128;
 
 template <class F, class... Inputs>
 HWY_INLINE V evaluate(Index position, Inputs... inputs) {
@@ -25,6 +25,13 @@ Index raise_row(const Matrix& x, const Matrix& e, const Matrix& y, Index i, Merg
   V bases[kMostRaised];
   V exponents[kMostRaised];
   Index j = 0;
+  // Squares and cubes are by far the commonest, and come out as they would below.
+  if (const Real exponent = *e.row(i); e.col_stride == 0 && (exponent == 2 || exponent == 3)) {
+    for (; j + kLanes <= y.cols; j += kLanes) {
+      const V base = x.load(AllLanes(), i, j);
+      merge_into(merge, AllLanes(), exponent == 2 ? base * base : base * base * base, y.row(i) + j);
+    }
+  }
   while (const Index count = lesser(kMostRaised, (y.cols - j) / kLanes)) {
     for (Index n = 0; n < count; ++n) {
       bases[n] = x.load(AllLanes(), i, j + n * kLanes);
@@ -46,26 +53,34 @@ HWY_NOINLINE HWY_FLATTEN void map_any(const Part& part) {
     y.cols *= y.rows;
     y.rows = 1;
   }
+  if (y.cols == 0) return;
   const Index origin = part.first_row() * y.row_stride + part.first_col();
-  const auto sweep = [&](auto load) CAPSTAN_INLINE {
+  // Bit n of `fixed` is set if input n is the same all along a row.
+  const auto sweep = [&](unsigned fixed, Merge how) CAPSTAN_INLINE {
     for (Index i = 0; i < y.rows; ++i) {
       Index done = 0;
-      if constexpr (hwy::IsSame<F, formula::Pow>())
-        done = raise_row(inputs[kInput]..., y, i, merge);
+      if constexpr (hwy::IsSame<F, formula::Pow>()) done = raise_row(inputs[kInput]..., y, i, how);
+      const Real* const rows[] = {inputs[kInput].row(i)...};
+      const V firsts[] = {((fixed >> kInput & 1) != 0 ? V(*rows[kInput]) : V(0))...};
+      Real* const out = y.row(i);
       for_each_vector(y.cols - done, [&](auto lanes, Index offset) CAPSTAN_INLINE {
         const Index j = done + offset;
-        const V value =
-            evaluate<F>(origin + i * y.row_stride + j, load(inputs[kInput], lanes, i, j)...);
-        merge_into(merge, lanes, value, y.row(i) + j);
+        const V value = evaluate<F>(
+            origin + i * y.row_stride + j,
+            ((fixed >> kInput & 1) != 0 ? firsts[kInput] : lanes.load(rows[kInput] + j))...);
+        merge_into(how, lanes, value, out + j);
       });
     }
   };
-
-  if (kIsHot<F> && ((inputs[kInput].col_stride != 0) && ...)) {
-    sweep([](const Matrix& x, auto lanes, Index i, Index j) { return lanes.load(x.row(i) + j); });
-  } else {
-    sweep([](const Matrix& x, auto lanes, Index i, Index j) { return x.load(lanes, i, j); });
+  const unsigned fixed = ((inputs[kInput].col_stride == 0 ? 1U << kInput : 0) | ...);
+  if constexpr (kIsHot<F>) {
+    if (fixed == 0) return sweep(0, merge);
+    if (sizeof...(kInput) <= 2 && fixed == 1 && merge == Merge::kReplace)
+      return sweep(1, Merge::kReplace);
+    if (sizeof...(kInput) == 2 && fixed == 2 && merge == Merge::kReplace)
+      return sweep(2, Merge::kReplace);
   }
+  sweep(fixed, merge);
 }
 
 // An unrolled RNN is thousands of short dense maps, so these get a path with little to set up.

@@ -7,9 +7,6 @@
 namespace capstan::cpu::CAPSTAN_TARGET {
 namespace {
 
-// As in the general product, a block of panels and the next share the second-level cache.
-constexpr Index kDeepest = (kIsAvx512 ? 1536 : 1024) / sizeof(Real);
-constexpr Index kBlockReals = kDeepest * (kIsAvx512 ? 256 : 192);
 constexpr Index kBandStride = kDeepest + kLineReals;
 
 // May write on to the end of the last vector.
@@ -91,7 +88,7 @@ class PackedProduct {
   void run() const {
     const EvenPieces layers(depth_, kDeepest);
     const EvenPieces strips(pieces(epilogue_.y().cols, kTileCols),
-                            kBlockReals / kTileCols / layers.size(0));
+                            kPanelBlockReals / kTileCols / layers.size(0));
     const auto block_at = [&](Index index) {
       const Index strip = index / layers.count();
       const Index layer = index % layers.count();

@@ -127,9 +127,13 @@ HWY_INLINE Bits counting_from(Index first) {
 }
 
 // 0, step, 2 * step, ...
-HWY_INLINE Bits multiples_of(Index step) {
+template <class Step>
+HWY_INLINE Bits multiples_of(Step step) {
+  if constexpr (!kIsDouble)
+    return Bits(lane_numbers(Words())) *
+           static_cast<std::conditional_t<kIsDouble, Step, Word>>(step);
   Word lanes[kLanes];
-  for (Index lane = 0; lane < kLanes; ++lane) lanes[lane] = static_cast<Word>(lane * step);
+  for (Index lane = 0; lane < kLanes; ++lane) lanes[lane] = static_cast<Word>(lane * Index{step});
   return hn::LoadU(Words(), lanes);
 }
 

@@ -52,9 +52,23 @@ Kernel kernel_for(Primitive primitive, Formula formula) {
   // clang-format on
 }
 
+AbreastKernel abreast_kernel(Primitive primitive) {
+  using enum Primitive;
+  // clang-format off
+  switch (primitive) {
+    case kSolveSmall: return solve_small;
+    case kGemm: return multiply_abreast;
+    case kConvolve: return convolve_abreast;
+    case kConvolveInputGradient: return input_gradient_abreast;
+    case kConvolveKernelGradient: return kernel_gradient_abreast;
+    default: return nullptr;
+  }
+  // clang-format on
+}
+
 }  // namespace
 
 extern const RealKernels kKernels;
-constinit const RealKernels kKernels{kLanes, kTileCols, kernel_for, solve_small};
+constinit const RealKernels kKernels{kLanes, kTileCols, kernel_for, abreast_kernel, complex_map};
 
 }  // namespace capstan::cpu::CAPSTAN_TARGET

@@ -39,7 +39,9 @@ class Taps {
         last_(lesser(count, steps_to_cover(window.width - start_, stride_))),
         inside_(first_, last_),
         low_(2 * first_, 2 * last_ - 1),
-        high_(2 * first_ - kLanes, 2 * last_ - 1 - kLanes) {}
+        high_(2 * first_ - kLanes, 2 * last_ - 1 - kLanes),
+        is_picked_(kHasMaskedMemory && stride_ <= 4 && first_ == 0 &&
+                   start_ + stride_ * kLanes <= window.width) {}
 
   HWY_INLINE Mask inside() const { return inside_.mask(); }
   // Lane 0's column.
@@ -50,6 +52,7 @@ class Taps {
     if (stride_ == 1) return inside_.load(from);
     if (stride_ == 2)
       return hn::ConcatEven(Reals(), high_.load(from + kLanes).raw, low_.load(from).raw);
+    if (is_picked_) return inside_.keep(pick(from), 0.0F);
     if (first_ >= last_) return 0.0F;
     // Lanes outside the row read its first element instead.
     const Bits columns = multiples_of(stride_) + static_cast<Word>(start_);
@@ -72,6 +75,19 @@ class Taps {
   }
 
  private:
+  // From whole vectors, which for a short stride is several times as quick as gathering.
+  HWY_INLINE V pick(const Real* from) const {
+    const Bits places = multiples_of(stride_);
+    const auto lanes =
+        hn::IndicesFromVec(Reals(), hn::BitCast(Ints(), (places & (kLanes - 1)).raw));
+    V picked = hn::TableLookupLanes(AllLanes::load(from).raw, lanes);
+    for (Index at = kLanes; at < stride_ * kLanes; at += kLanes) {
+      picked = select(signed_to_float(places) >= at,
+                      hn::TableLookupLanes(AllLanes::load(from + at).raw, lanes), picked);
+    }
+    return picked;
+  }
+
   // Half of the lanes, each followed by a zero.
   static HWY_INLINE V spread(V value, Index first) {
     const auto sources = hn::BitCast(Ints(), shift_right<1>(counting_from(first)).raw);
@@ -87,6 +103,7 @@ class Taps {
   // For a stride of 2: the two vectors of memory that the lanes lie in.
   SomeLanes low_;
   SomeLanes high_;
+  bool is_picked_;
 };
 
 // Of `count` output rows from `top` on, those at which tap `u` meets the input: [first, last).

@@ -150,6 +150,22 @@ CAPSTAN_WITH_F16C void to_float16(const void* from, void* to, Index count) {
   for (; i < count; ++i) y[i].raw = _cvtss_sh(x[i], _MM_FROUND_TO_NEAREST_INT);
 }
 
+// By way of float32, rounded to odd. What that cannot hold is far outside float16's range too.
+void doubles_to_float16(const void* from, void* to, Index count) {
+  constexpr Index kBlock = 256;
+  constexpr uint64_t kLost = (uint64_t{1} << 29) - 1;
+  float block[kBlock];
+  for (Index first = 0; first < count; first += kBlock) {
+    const Index length = lesser(kBlock, count - first);
+    for (Index i = 0; i < length; ++i) {
+      const auto bits = __builtin_bit_cast(uint64_t, static_cast<const double*>(from)[first + i]);
+      block[i] = static_cast<float>(
+          __builtin_bit_cast(double, (bits | ((bits & kLost) + kLost)) & ~kLost));
+    }
+    to_float16(block, static_cast<Float16*>(to) + first, length);
+  }
+}
+
 CAPSTAN_WITH_F16C void from_float16(const void* from, void* to, Index count) {
   const auto* const x = static_cast<const Float16*>(from);
   auto* const y = static_cast<float*>(to);
@@ -173,6 +189,7 @@ struct Table {
 Conversion conversion(DType from, DType to) {
 #ifdef __AVX2__
   if (from == DType::kFloat32 && to == DType::kFloat16) return to_float16;
+  if (from == DType::kFloat64 && to == DType::kFloat16) return doubles_to_float16;
   if (from == DType::kFloat16 && to == DType::kFloat32) return from_float16;
 #endif
   using ByNumber =

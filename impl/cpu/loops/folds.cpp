@@ -1,5 +1,5 @@
 // Folds along rows, with the totals in registers.
-#include <type_traits>
+
 #include <utility>
 
 #include "cpu/formula_kernel.h"
@@ -90,8 +90,16 @@ CAPSTAN_FLATTEN void fold_as(const Grid& x, void* totals) {
   }
 }
 
-template <class F, class... Others>
-constexpr bool kIsAmong = (std::is_same_v<F, Others> || ...);
+// `any` and `all` stop at the first flag that settles a row.
+template <class F, uint8_t kSettling>
+void fold_flags(const Grid& x, void* totals) {
+  constexpr Index kLong = 512;
+  if (x.cols < kLong) return fold_as<F, uint8_t>(x, totals);
+  for (Index i = 0; i < x.rows; ++i) {
+    const bool found = std::memchr(x.row<uint8_t>(i), kSettling, x.cols) != nullptr;
+    static_cast<uint8_t*>(totals)[i] = found ? kSettling : 1 - kSettling;
+  }
+}
 
 // For the formulas and dtypes that reductions use. Sums and products are unsigned so that they
 // wrap.
@@ -108,8 +116,11 @@ RowFold fold_of(DType dtype) {
   if constexpr (kIsAmong<F, f::Add, f::Multiply>) {
     if (dtype == DType::kInt64) return fold_as<F, uint64_t>;
   }
-  if constexpr (kIsAmong<F, f::Maximum, f::Minimum, f::BitAnd, f::BitOr>) {
+  if constexpr (kIsAmong<F, f::Maximum, f::Minimum>) {
     if (dtype == DType::kUint8 || dtype == DType::kBool) return fold_as<F, uint8_t>;
+  }
+  if constexpr (kIsAmong<F, f::BitAnd, f::BitOr>) {
+    if (dtype == DType::kBool) return fold_flags < F, kIsAmong<F, f::BitOr> ? 1 : 0 > ;
   }
   return nullptr;
 }

@@ -84,6 +84,15 @@ void add_rows(const Grid indices, const Grid x, const Grid table, int32_t first,
 template <class T>
 CAPSTAN_FLATTEN void put_add_as(const Grid& indices, const Grid& x, const Grid& table,
                                 int32_t first) {
+  if (x.cols == 1 && first == 0 &&
+      table.rows * table.row_stride * Index{sizeof(T)} <= kNearBytes / 4) {
+    // A histogram, which is too small to be shared out or fetched.
+    for (Index i = 0; i < x.rows; ++i) {
+      const int32_t row = *indices.row<int32_t>(i);
+      if (row < table.rows) *table.row<T>(row) += *x.row<T>(i);
+    }
+    return;
+  }
   if (x.cols == 1) return add_rows<T>(indices, x, table, first, 1);  // without the inner loop
   add_rows<T>(indices, x, table, first, x.cols);
 }
@@ -92,15 +101,6 @@ CAPSTAN_FLATTEN void put_add_as(const Grid& indices, const Grid& x, const Grid& 
 
 WrapIndices wrap_indices(DType dtype) {
   return dtype == DType::kInt32 ? wrap<int32_t> : wrap<int64_t>;
-}
-
-bool steps_evenly(const int32_t* indices, Index count) {
-  const int32_t step = indices[1] - indices[0];
-  if (indices[count - 1] - indices[0] != step * (count - 1)) return false;
-  int32_t differences = 0;
-  int32_t expected = indices[0];
-  for (Index i = 0; i < count - 1; ++i, expected += step) differences |= indices[i] ^ expected;
-  return differences == 0;
 }
 
 Take take(size_t element_bytes) {

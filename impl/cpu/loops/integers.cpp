@@ -8,7 +8,8 @@ namespace capstan::cpu::CAPSTAN_TARGET {
 namespace {
 
 // The formulas' value type for integers. Nothing on it is undefined: it wraps where it overflows.
-template <class T>
+// It divides as a `Quotient`, which vectorises if that is a real type wide enough to be exact.
+template <class T, class Quotient>
 struct Int {
   using Unsigned = std::make_unsigned_t<T>;
   static constexpr Unsigned kBits = 8 * sizeof(T);
@@ -41,12 +42,16 @@ struct Int {
   friend Int sign(Int x) { return x.negative() ? -1 : static_cast<int>(x.raw != 0); }
 
   friend Int floor_divide(Int a, Int b) {
-    if (b.raw == 0) return 0;
-    if (b.negative() && b == Int(-1)) return -a;
-    return a.raw / b.raw - (a.raw % b.raw != 0 && a.negative() != b.negative() ? 1 : 0);
+    const bool negates = b.negative() && b == Int(-1);
+    const T divisor = b.raw == 0 || negates ? 1 : b.raw;
+    const auto truncated =
+        static_cast<T>(static_cast<Quotient>(a.raw) / static_cast<Quotient>(divisor));
+    const Int rest = a - Int(truncated) * Int(divisor);
+    const Int floored = Int(truncated) - Int(int{rest.raw != 0} & int{(rest ^ b).negative()});
+    return select(b.raw == 0, 0, select(negates, -a, floored));
   }
 
-  friend Int remainder(Int a, Int b) { return b.raw == 0 ? Int(0) : a - floor_divide(a, b) * b; }
+  friend Int remainder(Int a, Int b) { return select(b.raw == 0, 0, a - floor_divide(a, b) * b); }
 
   friend Int pow(Int base, Int exponent) {
     if (exponent.negative() && !(abs(base) == Int(1))) return 0;
@@ -58,14 +63,33 @@ struct Int {
   }
 };
 
+bool is_exact_in_double(const int64_t* x, Index begin, Index end) {
+  uint64_t all = 0;
+  for (Index i = begin; i < end; ++i) all |= static_cast<uint64_t>(x[i]) + (uint64_t{1} << 52);
+  return all >> 53 == 0;
+}
+
 // On dense operands of one row.
 template <class F, class T, size_t... kInput>
 CAPSTAN_FLATTEN void map(const Call& call, const Context& context, int32_t begin, int32_t end) {
   const T* const inputs[] = {address<T>(context, call.views[kInput])...};
   T* const y = address<T>(context, call.views[sizeof...(kInput)]);
-  // An input is either y itself or apart from it.
-  CAPSTAN_INDEPENDENT
-  for (Index i = begin; i < end; ++i) y[i] = F::apply(Int<T>(inputs[kInput][i])...).raw;
+  const auto sweep = [&]<class Quotient>(Quotient /*kind*/, Index first, Index last) {
+    // An input is either y itself or apart from it.
+    CAPSTAN_INDEPENDENT
+    for (Index i = first; i < last; ++i)
+      y[i] = F::apply(Int<T, Quotient>(inputs[kInput][i])...).raw;
+  };
+  if constexpr (sizeof(T) == 8 && kIsAmong<F, formula::FloorDivide, formula::Remainder>) {
+    constexpr Index kBlock = 512;
+    for (Index first = begin; first < end; first += kBlock) {
+      const Index last = lesser(first + kBlock, end);
+      const bool is_exact = (is_exact_in_double(inputs[kInput], first, last) && ...);
+      is_exact ? sweep(double{}, first, last) : sweep(T{}, first, last);
+    }
+  } else {
+    sweep(std::conditional_t < sizeof(T) == 1, float, double > {}, begin, end);
+  }
 }
 
 template <class F, size_t... kInput>
@@ -86,11 +110,20 @@ void multiply(const Call& call, const Context& context, int32_t begin, int32_t e
   for (Index i = begin; i < end; ++i) {
     T* __restrict const out = address<T>(context, c) + i * c.row_stride;
     for (Index j = 0; j < c.cols; ++j) out[j] = 0;
-    for (Index k = 0; k < a.cols; ++k) {
-      const T factor = address<T>(context, a)[i * a.row_stride + k];
-      const T* const row = address<T>(context, b) + k * b.row_stride;
-      for (Index j = 0; j < c.cols; ++j) out[j] += factor * row[j];
-    }
+    const T* const factors = address<T>(context, a) + i * a.row_stride;
+    const auto add_rows = [&]<Index... kRow>(Index k,
+                                             std::integer_sequence<Index, kRow...> /*rows*/) {
+      const T* const rows = address<T>(context, b) + k * b.row_stride;
+      const T weights[] = {factors[k + kRow]...};
+      CAPSTAN_INDEPENDENT
+      for (Index j = 0; j < c.cols; ++j)
+        out[j] += ((weights[kRow] * rows[kRow * b.row_stride + j]) + ...);
+    };
+    // Several rows of b share each store.
+    constexpr Index kRows = 8;
+    Index k = 0;
+    for (; k + kRows <= a.cols; k += kRows) add_rows(k, std::make_integer_sequence<Index, kRows>());
+    for (; k < a.cols; ++k) add_rows(k, std::make_integer_sequence<Index, 1>());
   }
 }
 

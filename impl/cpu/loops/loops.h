@@ -34,7 +34,6 @@ Move move(size_t element_bytes);
 Take take(size_t element_bytes);
 PutAdd put_add(DType dtype);
 WrapIndices wrap_indices(DType dtype);
-bool steps_evenly(const int32_t* indices, Index count);
 
 constexpr Index lesser(Index a, Index b) { return a < b ? a : b; }
 

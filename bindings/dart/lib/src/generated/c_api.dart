@@ -205,7 +205,7 @@ final class CapstanExecutorOptions extends Struct {
   /// the caller's cudaStream_t or in-order cl_command_queue, on that device.
   external Pointer<Void> queue;
 
-  /// of linear algebra, as "eigen" or "-lapack"; null for CAPSTAN_PROVIDERS.
+  /// Of linear algebra, as "eigen" or "-lapack"; null for CAPSTAN_PROVIDERS.
   external Pointer<Char> providers;
 }
 
@@ -502,6 +502,11 @@ external int capstanApply(
 @Native<Int32 Function(Int64, Int64, Int64, Int64)>(symbol: 'capstan_assign')
 external int capstanAssign(int executor, int tape, int target, int source);
 
+/// Applies an op of two inputs at once and leaves its result in the first, as in `target +=
+/// operand`. The result must have the target's dtype and shape.
+@Native<Int32 Function(Int64, Int32, Int64, Int64)>(symbol: 'capstan_update')
+external int capstanUpdate(int executor, int opcode, int target, int operand);
+
 /// Restarts the executor's random numbers, which begin with seed 0.
 @Native<Int32 Function(Int64, Int64)>(symbol: 'capstan_set_seed')
 external int capstanSetSeed(int executor, int seed);
@@ -513,6 +518,11 @@ external int capstanDescribeOps(Pointer<Pointer<Char>> json);
 /// An empty tape. It refers to the tensors that its ops name, and reads them afresh on each run.
 @Native<Int32 Function(Int64, Pointer<Int64>)>(symbol: 'capstan_tape_create')
 external int capstanTapeCreate(int executor, Pointer<Int64> tape);
+
+/// The same for a tape that will be run once and freed. It shares its plan with earlier ones that
+/// recorded the same ops on the same shapes, and its memory with recent results.
+@Native<Int32 Function(Int64, Pointer<Int64>)>(symbol: 'capstan_tape_create_once')
+external int capstanTapeCreateOnce(int executor, Pointer<Int64> tape);
 
 /// A new tensor that each run of the tape fills with `value`. It holds zeros until then.
 @Native<Int32 Function(Int64, Int64, Int64, Pointer<Int64>)>(symbol: 'capstan_tape_keep')
@@ -1058,7 +1068,7 @@ external int capstanSparseWriteMatrixMarket(
   int symmetry,
 );
 
-/// The same for a tensor of rank 2, in the array format.
+/// The same for a tensor of rank 2, or a vector as one column, in the array format.
 @Native<Int32 Function(Int64, Int64, Pointer<Char>, Int32, Int32)>(symbol: 'capstan_tensor_write_matrix_market')
 external int capstanTensorWriteMatrixMarket(
   int executor,

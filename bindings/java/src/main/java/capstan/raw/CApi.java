@@ -340,7 +340,7 @@ public final class CApi {
       struct.set(ADDRESS, 32, value);
     }
 
-    /** of linear algebra, as "eigen" or "-lapack"; null for CAPSTAN_PROVIDERS */
+    /** Of linear algebra, as "eigen" or "-lapack"; null for CAPSTAN_PROVIDERS. */
     public static MemorySegment providers(MemorySegment struct) {
       return struct.get(ADDRESS, 40);
     }
@@ -1083,6 +1083,22 @@ public final class CApi {
     }
   }
 
+  /**
+   * Applies an op of two inputs at once and leaves its result in the first, as in <code>target +=
+   * operand</code>. The result must have the target's dtype and shape.
+   */
+  public static int capstan_update(long executor, int opcode, long target, long operand) {
+    final class Linked {
+      static final MethodHandle HANDLE = Library.downcall("capstan_update",
+          FunctionDescriptor.of(JAVA_INT, JAVA_LONG, JAVA_INT, JAVA_LONG, JAVA_LONG));
+    }
+    try {
+      return (int) Linked.HANDLE.invokeExact(executor, opcode, target, operand);
+    } catch (Throwable thrown) {
+      throw Library.unchecked(thrown);
+    }
+  }
+
   /** Restarts the executor's random numbers, which begin with seed 0. */
   public static int capstan_set_seed(long executor, long seed) {
     final class Linked {
@@ -1115,6 +1131,22 @@ public final class CApi {
   public static int capstan_tape_create(long executor, MemorySegment tape) {
     final class Linked {
       static final MethodHandle HANDLE = Library.downcall("capstan_tape_create",
+          FunctionDescriptor.of(JAVA_INT, JAVA_LONG, ADDRESS));
+    }
+    try {
+      return (int) Linked.HANDLE.invokeExact(executor, tape);
+    } catch (Throwable thrown) {
+      throw Library.unchecked(thrown);
+    }
+  }
+
+  /**
+   * The same for a tape that will be run once and freed. It shares its plan with earlier ones that
+   * recorded the same ops on the same shapes, and its memory with recent results.
+   */
+  public static int capstan_tape_create_once(long executor, MemorySegment tape) {
+    final class Linked {
+      static final MethodHandle HANDLE = Library.downcall("capstan_tape_create_once",
           FunctionDescriptor.of(JAVA_INT, JAVA_LONG, ADDRESS));
     }
     try {
@@ -2623,7 +2655,7 @@ public final class CApi {
     }
   }
 
-  /** The same for a tensor of rank 2, in the array format. */
+  /** The same for a tensor of rank 2, or a vector as one column, in the array format. */
   public static int capstan_tensor_write_matrix_market(
       long executor,
       long tensor,
