@@ -27,7 +27,9 @@ bool Client::free(int64_t handle) noexcept {
   if (const Tape* const freed = find<Tape>(handle)) {
     for (const int64_t value : freed->values) objects_.erase(value);
   }
-  return objects_.erase(handle) != 0;
+  const bool found = objects_.erase(handle) != 0;
+  session_.forget_freed_twins();
+  return found;
 }
 
 TypedTensor& Client::tensor(int64_t handle) {

@@ -46,7 +46,7 @@ void Layer::set_training(bool training) {
   for (const auto& [name, child] : children_) child->set_training(training);
 }
 
-void Layer::set_frozen(std::string_view name, bool frozen) const {
+void Layer::set_frozen(std::string_view name, bool frozen) {
   bool found = name.empty();
   for (const auto& [full_name, weight] : weights()) {
     const bool inside =
@@ -58,6 +58,12 @@ void Layer::set_frozen(std::string_view name, bool frozen) const {
   }
   if (!found)
     fail(Status::kUnknownTensor, "the layer has no parameter in or named {}", quote(name));
+  forget_recorded_calls();  // which hold packed weights
+}
+
+void Layer::forget_recorded_calls() {
+  recorded_calls_.reset();
+  for (const auto& [name, child] : children_) child->forget_recorded_calls();
 }
 
 void Layer::claim_name(const std::string& name) {

@@ -42,7 +42,7 @@ class Layer {
   NamedWeights weights() const;
   void set_training(bool training);
   // Throws Error if the name matches nothing.
-  void set_frozen(std::string_view name, bool frozen) const;
+  void set_frozen(std::string_view name, bool frozen);
   const TypedTensor& add_weight(std::string name, TypedTensor tensor, bool is_parameter = true);
 
   // Appends what its recording depends on that can change: modes, and which weights are frozen.
@@ -61,6 +61,7 @@ class Layer {
   // `inputs` has its full length, with absent values for those left out.
   virtual Values record(Recording& recording, const Values& inputs) const = 0;
 
+  void forget_recorded_calls();
   void claim_name(const std::string& name);
   void collect(const std::string& prefix, NamedWeights& weights) const;
 

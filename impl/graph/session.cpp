@@ -12,6 +12,7 @@ namespace {
 
 // The most that is kept for reuse: of results, and again of scratch.
 constexpr size_t kKeptBytes = 128 << 20;
+constexpr size_t kSmallestKept = 128 << 10;
 
 Program lower_with_draws(Graph& graph, std::vector<Assignment> assignments) {
   const Graph::Generator& generator = graph.generator();
@@ -25,8 +26,8 @@ bool only_copies(const Program& program) {
   const Node& node = program.nodes[0];
   const View& x = node.views[0];
   return node.is_copy() && node.batch < 0 && x.slot == Program::kFirstTensorSlot &&
-         x.dtype == node.output().dtype && program.covers_slot(x) &&
-         program.covers_slot(node.output());
+         node.output().slot == x.slot + 1 && x.dtype == node.output().dtype &&
+         program.covers_slot(x) && program.covers_slot(node.output());
 }
 
 bool is_spare(const std::shared_ptr<Buffer>& result) {
@@ -75,28 +76,36 @@ TypedTensor Session::allocate(const Type& type) {
 
 // The system takes several times as long to hand over fresh pages as an op takes to fill them.
 TypedTensor Session::allocate_result(const Type& type) {
-  constexpr size_t kSmallest = 128 << 10;
-  constexpr size_t kMostBuffers = 16;
   check_limits(type.shape);
   const size_t bytes = type.bytes();
-  if (bytes < kSmallest || bytes > executor_.keepable(kKeptBytes)) return allocate(type);
+  if (bytes < kSmallestKept) return allocate(type);
   const auto fitting =
       std::ranges::find_if(recent_results_, [&](const std::shared_ptr<Buffer>& buffer) {
         return buffer->bytes() == bytes && is_spare(buffer) && !buffer->frozen;
       });
-  if (fitting != recent_results_.end()) {
-    std::rotate(fitting, fitting + 1, recent_results_.end());
-    return {type, recent_results_.back()};
-  }
-  TypedTensor result = allocate(type);
+  if (fitting == recent_results_.end()) return remembered(allocate(type));
+  std::rotate(fitting, fitting + 1, recent_results_.end());
+  return {type, recent_results_.back()};
+}
+
+TypedTensor Session::remembered(TypedTensor result) {
+  constexpr size_t kMostBuffers = 16;
+  const size_t most_bytes = executor_.keepable(kKeptBytes);
+  if (result.type.bytes() < kSmallestKept || result.type.bytes() > most_bytes) return result;
   recent_results_.push_back(result.buffer);
   size_t total = 0;
   for (const std::shared_ptr<Buffer>& buffer : recent_results_) total += buffer->bytes();
-  while (total > executor_.keepable(kKeptBytes) || recent_results_.size() > kMostBuffers) {
+  while (total > most_bytes || recent_results_.size() > kMostBuffers) {
     total -= recent_results_.front()->bytes();
     recent_results_.erase(recent_results_.begin());
   }
   return result;
+}
+
+void Session::forget_freed_twins() noexcept {
+  std::erase_if(recent_results_, [](const std::shared_ptr<Buffer>& buffer) {
+    return buffer.use_count() == 1 && buffer->has_twin();
+  });
 }
 
 size_t Session::bytes_in_use() const {
@@ -154,7 +163,7 @@ std::vector<TypedTensor> Session::apply(const ArrayOp& op,
   EagerOp& known = bind_inputs(op, inputs, attributes);
   expect_result_count(op, known.results.size(), result_count);
   if (std::shared_ptr<Buffer> twin = known.only_copies ? inputs[0]->buffer->twin() : nullptr)
-    return {{known.results[0], std::move(twin)}};
+    return {remembered({known.results[0], std::move(twin)})};
   size_t slot = known.bound.plan()->tensor_count - result_count;
   std::vector<TypedTensor> results;
   for (const Type& type : known.results)

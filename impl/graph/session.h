@@ -33,6 +33,8 @@ class Session {
   TypedTensor allocate_result(const Type& type);
   // Leaves out what is only kept for that.
   size_t bytes_in_use() const;
+  // A freed result that is kept for reuse would make its twin copy itself before a change.
+  void forget_freed_twins() noexcept;
   TypedTensor zeros(const Type& type);
   TypedTensor tensor(const Type& type, const void* data);
   TypedTensor copy(const TypedTensor& x, DType dtype);
@@ -77,6 +79,7 @@ class Session {
     std::shared_ptr<const Plan> plan;
   };
 
+  TypedTensor remembered(TypedTensor result);
   EagerOp& bind_inputs(const ArrayOp& op, std::span<const TypedTensor* const> inputs,
                        const Attributes& attributes, Results results = Results::kNew);
   EagerOp& compile_eager(const ArrayOp& op, std::span<const TypedTensor* const> inputs,

@@ -138,11 +138,13 @@ def test_integer_extremes(name, dtype, targets):
 def test_complex_extremes(dtype, targets):
     large = float(np.finfo(dtype).max) / 8
     z = np.array([large * (3 + 4j), (3 - 4j) * 1e4 / large], dtype)
+    whole = np.arange(1, 200).astype(dtype)
     cut = np.array([complex(-4, 0.0), complex(-4, -0.0)], dtype)
     odd = np.array([complex(a, b) for a, b in itertools.product([1, np.inf, np.nan], repeat=2)])
     for executor in targets.values():
         assert_close(executor.apply("abs", z).numpy(), np.abs(z.astype("G")), 2)
         assert_close(executor.apply("divide", z, z).numpy(), [1, 1], 2)
+        assert_close(executor.apply("divide", 3 * whole, whole).numpy(), np.full(199, 3))
         assert_close(executor.apply("sign", z).numpy(), [0.6 + 0.8j, 0.6 - 0.8j], 2)
         assert_close(executor.apply("sqrt", cut).numpy(), [2j, -2j])
         assert_close(executor.apply("log", cut).numpy(), np.log(cut.astype("G")), 2)

@@ -107,3 +107,14 @@ def test_a_recycled_result_leaves_its_copy(executor):
     x.free()
     executor.apply("full", dtype="float32", shape=[1 << 20], value=2)
     assert (copy.numpy() == 1).all()
+
+
+def test_a_copy_whose_source_was_freed_stays_where_it_is(executor):
+    x = executor.apply("full", dtype="float32", shape=[1 << 20], value=1)
+    memory, hold = x.hold()
+    executor.library.call("capstan_release_memory", hold)
+    copy = executor.apply("reshape", x, shape=[2, -1])
+    x.free()
+    later, hold = copy.hold()
+    executor.library.call("capstan_release_memory", hold)
+    assert later.ctypes.data == memory.ctypes.data

@@ -68,3 +68,12 @@ def test_no_input_or_result_is_kept_alive(e, random):
     for handle in (x, y):
         handle.free()
     assert e.bytes_in_use() <= during - 10_000 * (3 + 2) * 4
+
+
+def test_thawing_frees_the_packed_weights(e, random):
+    layer = Layer(e, "linear", 512, 512, False)
+    layer.set_frozen("")
+    layer(normal(random, 8, 512))
+    before = e.bytes_in_use()
+    layer.set_frozen("", False)
+    assert e.bytes_in_use() <= before - 4 * 512 * 512

@@ -39,9 +39,10 @@ struct Complex {
   friend Complex operator/(Complex a, Complex b) {
     const double size = dot(b, b);
     if (kIsSingle || (is_moderate(size) && is_moderate(dot(a, a)))) {
-      const double scale = 1 / size;
-      const Complex quotient(static_cast<T>(dot(a, b) * scale),
-                             static_cast<T>(dot({a.im, -a.re}, b) * scale));
+      const auto over_size = [size](double x) {
+        return static_cast<T>(kIsSingle ? x * (1 / size) : x / size);
+      };
+      const Complex quotient(over_size(dot(a, b)), over_size(dot({a.im, -a.re}, b)));
       if (!is_nan(quotient)) return quotient;
     }
     return careful_quotient(a, b);

@@ -10,9 +10,15 @@ constexpr Index kBand = 16;  // output rows that share the masks of each tap
 template <class Visit>
 HWY_INLINE void for_each_band(const Part& part, const Matrix& input, const Matrix& y, Visit visit) {
   with_known_stride(*part.call.window, [&](const Window& window) CAPSTAN_INLINE {
+    // A band is read down its columns, which the CPU does not foresee, so each patch fetches a
+    // share of the next band, or of the next plane.
+    const Index band = lesser(kBand * window.stride_height, window.height) * window.width;
+    const Index share = lesser(pieces(band, pieces(greater(y.cols, 1), kLanes)), 128 * kLineReals);
     for (Index i = 0; i < y.rows; i += kBand) {
-      prefetch_band(window, input.data, part.first_row() + i + kBand, kBand);
-      for (Index j = 0; j < y.cols; j += kLanes) {
+      const Real* next =
+          input.row(lesser((part.first_row() + i + kBand) * window.stride_height, window.height));
+      for (Index j = 0; j < y.cols; j += kLanes, next += share) {
+        for (Index at = 0; at < share; at += kLineReals) CAPSTAN_PREFETCH_TO_LEVEL_2(next + at);
         visit(window, Patch{part.first_row() + i, part.first_col() + j, lesser(kBand, y.rows - i),
                             lesser(kLanes, y.cols - j)});
       }

@@ -41,17 +41,21 @@ struct Int {
   friend Int abs(Int x) { return select(x.negative(), -x, x); }
   friend Int sign(Int x) { return x.negative() ? -1 : static_cast<int>(x.raw != 0); }
 
+  // Without a choice, which the compiler would make a branch of. It divides by 1 for 0 and -1.
   friend Int floor_divide(Int a, Int b) {
-    const bool negates = b.negative() && b == Int(-1);
-    const T divisor = b.raw == 0 || negates ? 1 : b.raw;
-    const auto truncated =
-        static_cast<T>(static_cast<Quotient>(a.raw) / static_cast<Quotient>(divisor));
-    const Int rest = a - Int(truncated) * Int(divisor);
-    const Int floored = Int(truncated) - Int(int{rest.raw != 0} & int{(rest ^ b).negative()});
-    return select(b.raw == 0, 0, select(negates, -a, floored));
+    const Int is_zero = int{b.raw == 0};
+    const Int negates = int{std::is_signed_v<T> && b == Int(-1)};
+    const Int divisor = b + is_zero + negates + negates;
+    const Int truncated =
+        static_cast<T>(static_cast<Quotient>(a.raw) / static_cast<Quotient>(divisor.raw));
+    const Int rest = a - truncated * divisor;
+    const Int floored = truncated - Int(int{rest.raw != 0} & int{(rest ^ b).negative()});
+    return ((floored ^ -negates) + negates) & (is_zero - Int(1));
   }
 
-  friend Int remainder(Int a, Int b) { return select(b.raw == 0, 0, a - floor_divide(a, b) * b); }
+  friend Int remainder(Int a, Int b) {
+    return (a - floor_divide(a, b) * b) & -Int(int{b.raw != 0});
+  }
 
   friend Int pow(Int base, Int exponent) {
     if (exponent.negative() && !(abs(base) == Int(1))) return 0;
