@@ -79,12 +79,13 @@ TypedTensor Session::allocate_result(const Type& type) {
   check_limits(type.shape);
   const size_t bytes = type.bytes();
   if (bytes < kSmallestKept) return allocate(type);
-  const auto fitting =
-      std::ranges::find_if(recent_results_, [&](const std::shared_ptr<Buffer>& buffer) {
-        return buffer->bytes() == bytes && is_spare(buffer) && !buffer->frozen;
-      });
-  if (fitting == recent_results_.end()) return remembered(allocate(type));
-  std::rotate(fitting, fitting + 1, recent_results_.end());
+  const auto fits = [&](const std::shared_ptr<Buffer>& buffer) {
+    return buffer->bytes() == bytes && is_spare(buffer) && !buffer->frozen;
+  };
+  // The newest is the likeliest to be in the cache.
+  const auto newest = std::find_if(recent_results_.rbegin(), recent_results_.rend(), fits);
+  if (newest == recent_results_.rend()) return remembered(allocate(type));
+  std::rotate(newest.base() - 1, newest.base(), recent_results_.end());
   return {type, recent_results_.back()};
 }
 

@@ -23,7 +23,7 @@ final class Finalization {
     required bool isOwned,
   }) : _object = WeakReference(object),
        _bytes = _overheadBytes + bytes {
-    if (isOwned && _bytes < _Nursery.batchBytes) {
+    if (isOwned && _bytes < _Nursery.largestBytes) {
       _Nursery.instance.add(this);
     } else {
       _attach();
@@ -64,14 +64,15 @@ final class Finalization {
   }
 }
 
-/// The small objects that were made since the event loop last turned.
+/// The objects, but for the largest, made since the event loop last turned.
 ///
 /// A NativeFinalizer keeps a record of each object that it has finalised until
 /// the loop turns, so a synchronous run of small ops would grow without bound.
 /// These are therefore swept in batches, and only those that see the loop turn
-/// are attached to the finaliser.
+/// are attached to the finaliser. One that is soon disposed then costs no
+/// collection either.
 final class _Nursery {
-  static const batchBytes = 1 << 20;
+  static const batchBytes = 1 << 20, largestBytes = 32 << 20;
   static final instance = _Nursery();
 
   final _older = <Finalization>[], _newer = <Finalization>[];
@@ -79,9 +80,9 @@ final class _Nursery {
   bool _awaitsTurn = false;
 
   void add(Finalization member) {
+    if (_bytesUntilSweep <= 0) _sweep();
     _newer.add(member);
     _bytesUntilSweep -= member._bytes;
-    if (_bytesUntilSweep <= 0) _sweep();
     if (_awaitsTurn) return;
     _awaitsTurn = true;
     Zone.root.createTimer(Duration.zero, _attachAll);
