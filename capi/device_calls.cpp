@@ -1,6 +1,5 @@
 // The entry points for back ends and devices.
 #include <algorithm>
-#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -8,7 +7,6 @@
 #include <vector>
 
 #include "backend/backend.h"
-#include "backend/budget.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "boundary.h"

@@ -11,7 +11,6 @@
 #include "array/type.h"
 #include "array/value.h"
 #include "base/dtype.h"
-#include "base/error.h"
 #include "capstan_model.h"
 #include "capstan_tensor.h"
 #include "client.h"

@@ -62,8 +62,8 @@ typedef struct capstan_executor_options {
   int64_t memory_limit; /* on capstan_bytes_in_use(); 0 for none */
   const char* backend;  /* or "auto"; null for CAPSTAN_BACKEND, or else "auto" */
   void* queue;          /* the caller's cudaStream_t or in-order cl_command_queue, on that device */
-  const char*
-      providers; /* of linear algebra, as "eigen" or "-lapack"; null for CAPSTAN_PROVIDERS */
+  /* Of linear algebra, as "eigen" or "-lapack"; null for CAPSTAN_PROVIDERS. */
+  const char* providers;
 } capstan_executor_options;
 
 /* A new executor, for free_executor(). */

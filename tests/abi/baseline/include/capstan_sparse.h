@@ -125,7 +125,7 @@ CAPSTAN_API int32_t capstan_tensor_read_matrix_market(int64_t executor, const ch
 CAPSTAN_API int32_t capstan_sparse_write_matrix_market(int64_t executor, int64_t matrix,
                                                        const char* path, int32_t field,
                                                        int32_t symmetry);
-/* The same for a tensor of rank 2, in the array format. */
+/* The same for a tensor of rank 2, or a vector as one column, in the array format. */
 CAPSTAN_API int32_t capstan_tensor_write_matrix_market(int64_t executor, int64_t tensor,
                                                        const char* path, int32_t field,
                                                        int32_t symmetry);

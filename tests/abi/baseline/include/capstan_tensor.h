@@ -95,6 +95,11 @@ CAPSTAN_API int32_t capstan_apply(int64_t executor, int64_t tape, int32_t opcode
  * ops recorded afterwards see the new contents. */
 CAPSTAN_API int32_t capstan_assign(int64_t executor, int64_t tape, int64_t target, int64_t source);
 
+/* Applies an op of two inputs at once and leaves its result in the first, as in `target +=
+ * operand`. The result must have the target's dtype and shape. */
+CAPSTAN_API int32_t capstan_update(int64_t executor, int32_t opcode, int64_t target,
+                                   int64_t operand);
+
 /* Restarts the executor's random numbers, which begin with seed 0. */
 CAPSTAN_API int32_t capstan_set_seed(int64_t executor, int64_t seed);
 
@@ -105,6 +110,10 @@ CAPSTAN_API int32_t capstan_describe_ops(char** json);
 
 /* An empty tape. It refers to the tensors that its ops name, and reads them afresh on each run. */
 CAPSTAN_API int32_t capstan_tape_create(int64_t executor, int64_t* tape);
+
+/* The same for a tape that will be run once and freed. It shares its plan with earlier ones that
+ * recorded the same ops on the same shapes, and its memory with recent results. */
+CAPSTAN_API int32_t capstan_tape_create_once(int64_t executor, int64_t* tape);
 
 /* A new tensor that each run of the tape fills with `value`. It holds zeros until then. */
 CAPSTAN_API int32_t capstan_tape_keep(int64_t executor, int64_t tape, int64_t value,
