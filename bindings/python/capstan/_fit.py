@@ -96,6 +96,10 @@ class _Step:
 
     def __init__(self, job: _Job, size: int) -> None:
         self._rows = _creation.empty(size, _dtypes.int64, device=job.optimizer._executor)
+        self._as_single = [_dtypes.float16, _dtypes.bfloat16]
+        own = {tensor.dtype for tensor in job.optimizer.model.state_dict().values()}
+        if own.isdisjoint((_dtypes.float64, _dtypes.complex128)):
+            self._as_single.append(_dtypes.float64)
         with Tape(job.optimizer._executor) as self._tape:
             prediction = job.optimizer.model(self._batch_of(job.inputs))
             loss = _creation.asarray(job.loss(prediction, self._batch_of(job.targets)))
@@ -104,8 +108,7 @@ class _Step:
 
     def _batch_of(self, data: Tensor) -> Tensor:
         batch = ops.take(data, self._rows)
-        is_half = data.dtype in (_dtypes.float16, _dtypes.bfloat16)
-        return batch.astype(_dtypes.float32) if is_half else batch
+        return batch.astype(_dtypes.float32) if data.dtype in self._as_single else batch
 
     def run(self, rows: Operand) -> float:
         self._rows.write(rows)

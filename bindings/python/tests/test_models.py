@@ -228,6 +228,20 @@ def test_fit_trains_a_forward_pass_or_a_loss_in_python_as_it_does_the_librarys(s
     assert trained(lambda model: model, lambda a, b: cs.mean((a - b) ** 2)) == expected
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_fit_gives_the_users_code_float64_data_in_the_models_precision(dtype):
+    model, seen = Residual(), []
+    model.gain = nn.Parameter(np.ones(1, dtype))
+
+    def loss(prediction, target):
+        seen.extend((prediction.dtype, target.dtype))
+        return cs.mse_loss(prediction, target)
+
+    data = (values.astype(np.float64) for values in (SAMPLES, TARGETS))
+    cs.fit(cs.optim.SGD(model), *data, loss=loss, progress=False)
+    assert seen == [model.gain.dtype] * 2
+
+
 def test_fit_runs_the_users_code_where_only_the_name_is_the_librarys():
     class Doubled(nn.Linear):
         def forward(self, x):
