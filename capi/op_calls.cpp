@@ -28,6 +28,14 @@
 namespace capstan {
 namespace {
 
+int32_t create_tape(const char* function, int64_t executor, bool is_replayed, int64_t* tape) {
+  return create(function, executor, tape, [&](Client& client) {
+    Tape made;
+    made.recording = std::make_unique<Recording>(client.session(), is_replayed);
+    return made;
+  });
+}
+
 Json describe_parameters(const std::vector<Parameter>& parameters, bool are_integers = false) {
   Json::Array list;
   for (const Parameter& parameter : parameters) {
@@ -120,15 +128,11 @@ int32_t capstan_describe_ops(char** json) {
 }
 
 int32_t capstan_tape_create(int64_t executor, int64_t* tape) {
-  return create("capstan_tape_create", executor, tape, [](Client& client) {
-    return Tape{std::make_unique<Recording>(client.session()), {}};
-  });
+  return create_tape("capstan_tape_create", executor, true, tape);
 }
 
 int32_t capstan_tape_create_once(int64_t executor, int64_t* tape) {
-  return create("capstan_tape_create_once", executor, tape, [](Client& client) {
-    return Tape{std::make_unique<Recording>(client.session(), false), {}};
-  });
+  return create_tape("capstan_tape_create_once", executor, false, tape);
 }
 
 int32_t capstan_tape_keep(int64_t executor, int64_t tape, int64_t value, int64_t* tensor) {

@@ -90,12 +90,12 @@ class Buffer {
   // Likewise the device's memory, but only while the buffer lives.
   virtual void* expose_on_device() {
     void* const memory = host_memory();
-    exposed = true;
+    expose_for_life();
     return memory;
   }
 
   // Whether the caller has its address, so that it must not be left as a known zero.
-  bool is_exposed() const { return exposed || !holder_.expired(); }
+  bool is_exposed() const { return is_exposed_for_life_ || !holder_.expired(); }
 
   // It holds zeros that have not been stored, whatever its memory says.
   bool known_zero = false;
@@ -110,11 +110,9 @@ class Buffer {
     if (std::exchange(known_zero, false)) fill_bytes(0);
   }
 
-  // NOLINTBEGIN(misc-non-private-member-variables-in-classes): a run reads them for every tensor
-  void* address_ = nullptr;
-  bool may_have_twin_ = false;
-  bool exposed = false;  // for the rest of its life
-                         // NOLINTEND(misc-non-private-member-variables-in-classes)
+  void move_to(void* address) { address_ = address; }
+  void set_may_have_twin(bool may) { may_have_twin_ = may; }
+  void expose_for_life() { is_exposed_for_life_ = true; }
 
  private:
   virtual void take_own_memory(bool /*keeps_contents*/) {}
@@ -123,6 +121,9 @@ class Buffer {
   virtual void* map_to_host(bool to_change) = 0;
 
   size_t bytes_;
+  void* address_ = nullptr;
+  bool may_have_twin_ = false;
+  bool is_exposed_for_life_ = false;
   std::weak_ptr<void> holder_;  // what the holds on it share
 };
 
@@ -222,7 +223,7 @@ class Backend {
   virtual bool suits_device(const Program& /*program*/) const { return false; }
   // The columns in a panel of packed float32 weights; 0 if it does not pack them.
   virtual int panel_width() const { return 0; }
-  virtual const Budget& budget() const = 0;
+  virtual Budget& budget() const = 0;
   virtual const Providers& providers() const = 0;
   // Calls action(n) for each n below `count`, sharing them among whatever threads it has.
   virtual void for_each(size_t count, const std::function<void(size_t)>& action) {

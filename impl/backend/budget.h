@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <utility>
 
@@ -13,7 +14,8 @@ namespace capstan {
 // The bytes that one executor's tensors and temporaries take, and the most that they may.
 struct Budget {
   size_t limit = SIZE_MAX;
-  std::atomic<size_t> used{0};  // held memory is given back outside the executor's turn
+  std::atomic<size_t> used{0};      // held memory is given back outside the executor's turn
+  std::function<void()> make_room;  // gives back what is only kept for reuse
 };
 
 // Bytes that count against a budget for as long as this lives.
@@ -21,6 +23,7 @@ class Lease {
  public:
   Lease() = default;
   Lease(std::shared_ptr<Budget> budget, size_t bytes) : budget_(std::move(budget)), bytes_(bytes) {
+    if (bytes > budget_->limit - budget_->used && budget_->make_room) budget_->make_room();
     const size_t used = budget_->used.load(std::memory_order_relaxed);
     if (bytes > budget_->limit - used) {
       fail(Status::kOutOfMemory,

@@ -29,7 +29,8 @@ class HostBuffer final : public Buffer {
   std::shared_ptr<Buffer> twin() override {
     if (!can_have_twin()) return nullptr;
     auto other = std::make_shared<HostBuffer>(machine_, block_);
-    may_have_twin_ = other->may_have_twin_ = true;
+    set_may_have_twin(true);
+    other->set_may_have_twin(true);
     return other;
   }
 
@@ -37,7 +38,8 @@ class HostBuffer final : public Buffer {
     auto& other = static_cast<HostBuffer&>(source);
     if (!other.can_have_twin() || is_exposed()) return false;
     occupy(other.block_);
-    may_have_twin_ = other.may_have_twin_ = true;
+    set_may_have_twin(true);
+    other.set_may_have_twin(true);
     known_zero = false;
     ++changes;
     return true;
@@ -53,7 +55,7 @@ class HostBuffer final : public Buffer {
  private:
   void occupy(std::shared_ptr<Block> block) {
     block_ = std::move(block);
-    address_ = block_->memory.data();
+    move_to(block_->memory.data());
   }
 
   void take_own_memory(bool keeps_contents) override {
@@ -62,7 +64,7 @@ class HostBuffer final : public Buffer {
       if (keeps_contents) copy(address(), own->memory.data());
       occupy(std::move(own));
     }
-    may_have_twin_ = false;
+    set_may_have_twin(false);
   }
 
   void upload(const void* from) override { copy(from, address()); }

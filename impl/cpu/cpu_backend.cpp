@@ -36,7 +36,7 @@ class CpuBackend final : public Backend {
   }
 
   int panel_width() const override { return machine_.target.float32.tile_cols; }
-  const Budget& budget() const override { return *machine_.budget; }
+  Budget& budget() const override { return *machine_.budget; }
   const Providers& providers() const override { return machine_.providers; }
 
  private:

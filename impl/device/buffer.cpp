@@ -105,7 +105,7 @@ void* MirroredBuffer::expose(Side side) {
   void* const data = refresh(side);
   set_only_current(side);
   exposed_side_ = side;
-  exposed = true;
+  expose_for_life();
   claim(side);
   return data;
 }

@@ -38,7 +38,7 @@ class DeviceBackend final : public Backend {
            least_time_on_device(program, machine_.target) < time_on_cpu(program);
   }
 
-  const Budget& budget() const override { return *machine_.budget; }
+  Budget& budget() const override { return *machine_.budget; }
   const Providers& providers() const override { return machine_.cpu->providers(); }
   void synchronize() override { machine_.context.synchronize(); }
 

@@ -30,6 +30,16 @@ Archive checkpoint_tensors(Session& session, const Layer& layer, Optimizer* opti
        quote(name));
 }
 
+void expect_no_extras(const Archive& archive, const Archive& targets, bool has_optimizer) {
+  for (const auto& [name, tensor] : archive.tensors) {
+    if (targets.tensors.contains(name)) continue;
+    if (has_optimizer && name.starts_with(kOptimizerPrefix)) refuse_optimizer("has", name);
+    if (name.starts_with("capstan.")) continue;
+    fail(Status::kUnknownTensor, "the model has no tensor {}, which the archive holds",
+         quote(name));
+  }
+}
+
 void expect_restorable(const std::string& name, const Type& saved, const Type& target) {
   const auto is_real = [](DType dtype) {
     return kind_of(dtype) == Kind::kReal || kind_of(dtype) == Kind::kHalf;
@@ -128,13 +138,7 @@ void restore_checkpoint(Session& session, const Archive& archive, const Layer& l
     copies.emplace_back(target.buffer.get(),
                         usable ? saved : session.copy(saved, target.type.dtype));
   }
-  for (const auto& [name, tensor] : archive.tensors) {
-    if (allow_extra || targets.tensors.contains(name)) continue;
-    if (optimizer != nullptr && name.starts_with(kOptimizerPrefix)) refuse_optimizer("has", name);
-    if (name.starts_with("capstan.")) continue;
-    fail(Status::kUnknownTensor, "the model has no tensor {}, which the archive holds",
-         quote(name));
-  }
+  if (!allow_extra) expect_no_extras(archive, targets, optimizer != nullptr);
   // Whatever can fail comes first.
   for (const auto& [buffer, source] : copies) {
     if (!source.buffer->can_have_twin()) buffer->leave_twins();

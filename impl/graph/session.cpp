@@ -65,12 +65,14 @@ void write_from_outside(const TypedTensor& tensor, const void* data) {
 }
 
 Session::Session(Executor& executor)
-    : executor_(executor), generator_(zeros({DType::kInt64, {2}})) {}
+    : executor_(executor), generator_(zeros({DType::kInt64, {2}})) {
+  executor_.backend().budget().make_room = [this] { recent_results_.clear(); };
+}
+
+Session::~Session() { executor_.backend().budget().make_room = nullptr; }
 
 TypedTensor Session::allocate(const Type& type) {
   check_limits(type.shape);
-  const Budget& budget = executor_.backend().budget();
-  if (budget.used + type.bytes() > budget.limit) recent_results_.clear();
   return {type, executor_.allocate(type.bytes())};
 }
 

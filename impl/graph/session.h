@@ -23,6 +23,9 @@ struct TypedTensor {
 class Session {
  public:
   explicit Session(Executor& executor);
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+  ~Session();
 
   Executor& executor() { return executor_; }
   Graph new_graph() { return Graph(executor_.backend().providers().allows(Providers::kOwn)); }

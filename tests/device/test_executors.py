@@ -116,6 +116,15 @@ def test_a_shared_tensor_without_room_for_its_own_memory_is_unchanged():
     assert (copy.numpy() == -1).all()
 
 
+def test_memory_that_is_kept_for_reuse_makes_way():
+    e = Device("cpu", memory_limit=2**24)
+    x = e.tensor(np.ones(2**21 - 2**16, np.float32))
+    copy = e.apply("reshape", x, shape=[2, -1])
+    e.tensor(MEGABYTE).free()
+    copy.write(np.zeros(copy.shape))
+    assert x.numpy().all() and not copy.numpy().any()
+
+
 def test_memory_stays_flat_under_fresh_names(host_mock):
     e = Device("host_mock")
     marks = []

@@ -113,6 +113,10 @@ Grid map_operand(const Call& call, const Context& context, int operand, Index be
           grid.dtype};
 }
 
+bool is_alike_in_each_block(const Grid& x, bool blocks_span_rows) {
+  return (x.rows == 1 || x.row_stride == 0) && (x.col_stride == 0 || blocks_span_rows);
+}
+
 bool is_two(const Loops& loops, const Grid& x) {
   std::complex<double> value;
   loops.conversion(x.dtype, DType::kComplex128)(x.data, &value, 1);
@@ -182,10 +186,7 @@ void staged_map(const Call& call, const Context& context, int32_t begin, int32_t
         continue;
       }
       for (int n = 0; n < count; ++n) {
-        const Grid& x = grids[n];
-        const bool repeats =
-            (x.rows == 1 || x.row_stride == 0) && (x.col_stride == 0 || width == y.cols);
-        const bool as_before = repeats && i + j > 0;
+        const bool as_before = i + j > 0 && is_alike_in_each_block(grids[n], width == y.cols);
         if (!as_before) stage.set_operand(n, stage.read(block(n), stage.buffer(n)));
       }
       stage.set_operand(count, result);

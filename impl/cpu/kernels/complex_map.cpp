@@ -7,6 +7,8 @@
 namespace capstan::cpu::CAPSTAN_TARGET {
 namespace {
 
+namespace f = formula;
+
 // Real and imaginary parts in turn, as they lie in memory.
 struct Pairs {
   V parts;
@@ -35,7 +37,6 @@ HWY_FLATTEN void map(const Call& call, const Context& context, int32_t begin, in
 
 template <class F, size_t... kInput>
 Kernel map_of(std::index_sequence<kInput...> /*inputs*/) {
-  namespace f = formula;
   if constexpr (kIsAmong<F, f::Add, f::Subtract, f::Negate, f::Multiply, f::MultiplyAdd,
                          f::Conjugate>)
     return map<F, kInput...>;

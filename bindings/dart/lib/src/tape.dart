@@ -33,6 +33,12 @@ final class Tape extends ExecutorResource {
   Tape({Executor? executor})
     : super(executor, (_, executor, out) => c.capstanTapeCreate(executor, out));
 
+  Tape._once(Executor? executor)
+    : super(
+        executor,
+        (_, executor, out) => c.capstanTapeCreateOnce(executor, out),
+      );
+
   /// Records the ops, layers, assignments and launches of [body] instead of
   /// running them. Their results are *values*, with a dtype and a shape but no
   /// elements. Each run reads the tensors that they name afresh.
@@ -80,7 +86,7 @@ final class Tape extends ExecutorResource {
 
 /// The one-element result of [loss], and its gradient for each of [inputs].
 ///
-/// Each call records and compiles a tape, so in a loop use a [Tape] yourself.
+/// Each call records afresh, so a [Tape] of your own is quicker in a loop.
 /// While one is recording, this adds to it and gives values.
 ({Tensor value, List<Tensor> gradients}) valueAndGradients(
   Tensor Function() loss,
@@ -90,7 +96,7 @@ final class Tape extends ExecutorResource {
     final value = loss();
     return (value: value, gradients: tape.gradients(value, inputs));
   }
-  final tape = Tape(executor: inputs.firstOrNull?.executor);
+  final tape = Tape._once(inputs.firstOrNull?.executor);
   try {
     final recorded = tape.record(() => valueAndGradients(loss, inputs));
     final value = tape.keep(recorded.value);

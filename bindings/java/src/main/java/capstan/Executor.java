@@ -166,7 +166,8 @@ public final class Executor extends CreationOps {
 
   /** The gradient of a one-element loss for each input, now. To repeat it, record a tape. */
   public List<Tensor> gradients(Supplier<Tensor> loss, Tensor... inputs) {
-    try (Tape tape = tape()) {
+    long once = turns.create((c, out) -> CApi.capstan_tape_create_once(c.executor(), out));
+    try (Tape tape = new Tape(this, once)) {
       List<Tensor> values = tape.gradients(tape.whileRecording(loss), inputs);
       List<Tensor> gradients = values.stream().map(tape::keep).toList();
       tape.run();
