@@ -84,25 +84,32 @@ Values diagonal_of(Graph& /*graph*/, const ValueUse& use) {
   return {call("main_diagonal", {narrow(narrow(x, -2, top, length), -1, left, length)})};
 }
 
-// Of reals, keeping the axes. The squares are summed at three scales in one pass, and the first
-// that neither overflows nor underflows is used.
+// Of reals, keeping the axes. Where the squares overflow or underflow, they are summed scaled.
 Arrays euclidean_length(Builder& builder, const ArrayUse& use) {
+  constexpr int64_t kCachedRow = 1 << 14;
   const Array& x = use.in[0];
+  const std::vector<bool> axes = axis_set(use.ints, x.rank());
   const bool is_double = is_double_precision(x.dtype);
-  const double far = is_double ? 0x1p600 : 0x1p86;
   const auto number = [&](double value) { return builder.constant(x.dtype, value); };
-  const auto length_at = [&](double scale) {
-    const Array squares = sum_of(builder, kFormula<f::ScaledSquare>, {x, number(scale)},
-                                 axis_set(use.ints, x.rank()));
-    return builder.map(kFormula<f::Divide>,
-                       {builder.map(kFormula<f::Sqrt>, {squares}), number(scale)});
+  const double far = is_double ? 0x1p600 : 0x1p86;
+  const auto length_at = [&](const Array& scale) {
+    const Array squares = sum_of(builder, kFormula<f::ScaledSquare>, {x, scale}, axes);
+    return builder.map(kFormula<f::Divide>, {builder.map(kFormula<f::Sqrt>, {squares}), scale});
   };
-  const Array plain = length_at(1);
+  const Array plain = length_at(number(1));
   const Array is_tiny =
       builder.map(kFormula<f::Less>, {plain, number(is_double ? 0x1p-450 : 0x1p-35)});
   const Array is_huge = builder.map(kFormula<f::IsInfinite>, {plain});
-  const Array modest = builder.map(kFormula<f::Where>, {is_tiny, length_at(far), plain});
-  return {builder.map(kFormula<f::Where>, {is_huge, length_at(1 / far), modest})};
+  const auto choose = [&](const Array& if_tiny, const Array& if_huge, const Array& otherwise) {
+    const Array modest = builder.map(kFormula<f::Where>, {is_tiny, if_tiny, otherwise});
+    return builder.map(kFormula<f::Where>, {is_huge, if_huge, modest});
+  };
+  // A short row is read again from the cache. Otherwise all three sums share one pass.
+  if (x.rank() > 0 && axes.back() && x.extent(-1) <= kCachedRow &&
+      x.elements() == plain.elements() * x.extent(-1))
+    return {length_at(choose(number(far), number(1 / far), number(1)))};
+  const Array enlarged = length_at(number(far));
+  return {choose(enlarged, length_at(number(1 / far)), plain)};
 }
 
 // At 0 it is taken as flat.

@@ -127,9 +127,12 @@ bool is_two(const Loops& loops, const Grid& x) {
 // depends on `width`, the whole operand's, and so not on how it is cut.
 void fold_down(Stage& stage, const Grid& x, const Grid& y, Index width) {
   const Index band = std::clamp<Index>(kStaged / 2 / width, 1, x.rows);
-  for (Index j = 0; j < x.cols; j += kStaged) {
-    const Index cols = std::min(kStaged, x.cols - j);
-    std::byte* const totals = stage.buffer(0);
+  // Longer runs of x are fetched better, and can be had where no buffer is needed.
+  const bool in_place = band == 1 && stage.is_ready(x.block(0, 0, 1, x.cols)) && stage.is_ready(y);
+  const Index strip = in_place ? kMostStaged : kStaged;
+  for (Index j = 0; j < x.cols; j += strip) {
+    const Index cols = std::min(strip, x.cols - j);
+    std::byte* const totals = in_place ? y.block(0, j, 1, cols).data : stage.buffer(0);
     stage.read_into(x.block(0, j, band, cols), totals);
     for (Index i = band; i < x.rows; i += band) {
       const Index rows = std::min(band, x.rows - i);

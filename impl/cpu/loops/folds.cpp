@@ -48,10 +48,8 @@ Pack<T, kCount> fold_pairs(Pack<T, kCount> a, Pack<T, kCount> b,
   return F::apply(Pack<T, kCount>{{lane(2 * kLane)...}}, Pack<T, kCount>{{lane(2 * kLane + 1)...}});
 }
 
-// Narrows a row to one vector. Its last vector overlaps the one before, except in the `fresh`
-// lanes.
-template <class F, Index kCount, class T, class Mask>
-Pack<T, kCount> fold_row(const T* x, Index cols, Mask fresh) {
+template <class F, Index kCount, class T>
+Pack<T, kCount> fold_whole_vectors(const T* x, Index cols) {
   const auto at = [x](Index j) { return Pack<T, kCount>::load(x + j); };
   auto totals = at(0);
   Index j = kCount;
@@ -63,7 +61,15 @@ Pack<T, kCount> fold_row(const T* x, Index cols, Mask fresh) {
     }
     for (; j + kCount <= cols; j += kCount) totals = F::apply(totals, at(j));
   }
-  return select(fresh, F::apply(totals, at(cols - kCount)), totals);
+  return totals;
+}
+
+// Narrows a row to one vector. Its last vector overlaps the one before, except in the `fresh`
+// lanes.
+template <class F, Index kCount, class T, class Mask>
+Pack<T, kCount> fold_row(const T* x, Index cols, Mask fresh) {
+  const auto totals = fold_whole_vectors<F, kCount>(x, cols);
+  return select(fresh, F::apply(totals, Pack<T, kCount>::load(x + cols - kCount)), totals);
 }
 
 // With the widest vectors that fit in a row. As many rows as they have lanes are finished together.
@@ -87,6 +93,27 @@ CAPSTAN_FLATTEN void fold_as(const Grid& x, void* totals) {
       }
     }
     std::memcpy(static_cast<T*>(totals) + top, rows, count * sizeof(T));
+  }
+}
+
+// Real and imaginary parts lie in alternate lanes. Each block's sum is carried on in doubles.
+template <class T>
+CAPSTAN_FLATTEN void sum_complex(const Grid& x, void* totals) {
+  constexpr Index kCount = kVectorBytes / sizeof(T);
+  constexpr Index kBlock = 64 * kCount;
+  for (Index i = 0; i < x.rows; ++i) {
+    const T* const parts = reinterpret_cast<const T*>(x.data) + 2 * i * x.row_stride;
+    double sums[kCount] = {};
+    Index j = 0;
+    while (const Index length = lesser(kBlock, (2 * x.cols - j) / kCount * kCount)) {
+      const auto block = fold_whole_vectors<f::Add, kCount>(parts + j, length);
+      for (Index n = 0; n < kCount; ++n) sums[n] += block.raw[n];
+      j += length;
+    }
+    double pair[2] = {};
+    for (Index n = 0; n < kCount; ++n) pair[n % 2] += sums[n];
+    for (; j < 2 * x.cols; j += 2) pair[0] += parts[j], pair[1] += parts[j + 1];
+    for (Index n = 0; n < 2; ++n) static_cast<T*>(totals)[2 * i + n] = static_cast<T>(pair[n]);
   }
 }
 
@@ -119,8 +146,13 @@ RowFold fold_of(DType dtype) {
   if constexpr (kIsAmong<F, f::Maximum, f::Minimum>) {
     if (dtype == DType::kUint8 || dtype == DType::kBool) return fold_as<F, uint8_t>;
   }
+  if constexpr (kIsAmong<F, f::Add>) {
+    if (dtype == DType::kComplex64) return sum_complex<float>;
+    if (dtype == DType::kComplex128) return sum_complex<double>;
+  }
   if constexpr (kIsAmong<F, f::BitAnd, f::BitOr>) {
-    if (dtype == DType::kBool) return fold_flags < F, kIsAmong<F, f::BitOr> ? 1 : 0 > ;
+    constexpr uint8_t kSettling = kIsAmong<F, f::BitOr> ? 1 : 0;
+    if (dtype == DType::kBool) return fold_flags<F, kSettling>;
   }
   return nullptr;
 }
