@@ -146,10 +146,6 @@ RowFold fold_of(DType dtype) {
   if constexpr (kIsAmong<F, f::Maximum, f::Minimum>) {
     if (dtype == DType::kUint8 || dtype == DType::kBool) return fold_as<F, uint8_t>;
   }
-  if constexpr (kIsAmong<F, f::Add>) {
-    if (dtype == DType::kComplex64) return sum_complex<float>;
-    if (dtype == DType::kComplex128) return sum_complex<double>;
-  }
   if constexpr (kIsAmong<F, f::BitAnd, f::BitOr>) {
     constexpr uint8_t kSettling = kIsAmong<F, f::BitOr> ? 1 : 0;
     if (dtype == DType::kBool) return fold_flags<F, kSettling>;
@@ -160,6 +156,8 @@ RowFold fold_of(DType dtype) {
 }  // namespace
 
 RowFold row_fold(Formula formula, DType dtype) {
+  if (formula == kFormula<f::Add> && dtype == DType::kComplex64) return sum_complex<float>;
+  if (formula == kFormula<f::Add> && dtype == DType::kComplex128) return sum_complex<double>;
   return formula_kernel(formula::All{}, formula, [dtype]<class F>(F /*formula*/, auto /*inputs*/) {
     return fold_of<F>(dtype);
   });
