@@ -22,12 +22,13 @@ void embedding(Lowering& lowering, const Tensor& ids, const Tensor& table, const
   const View source = table_of(table);
   lowering.emit(
       Primitive::kGather, kOverwrite,
-      {ids.column(), lowering.constant_bits(source.rows), source, looked_up(y, ids, table)});
+      {ids.column(), lowering.integer_constant(source.rows), source, looked_up(y, ids, table)});
 }
 
 void scatter_add(Lowering& lowering, const View& ids, int32_t base, const View& x,
                  const View& table) {
-  lowering.emit(Primitive::kScatterAdd, kAccumulate, {ids, lowering.constant_bits(base), x, table});
+  lowering.emit(Primitive::kScatterAdd, kAccumulate,
+                {ids, lowering.integer_constant(base), x, table});
 }
 
 void embedding_backward(Lowering& lowering, const Tensor& g, const Tensor& ids,
@@ -79,7 +80,7 @@ void markov_predict(Lowering& lowering, const Tensor& histories, const Tensor& t
   expect_fit(y.size() % states.value == 0, y, table);
   expect_size(histories, int64_t{count} * order.value, {y});
   lowering.emit(Primitive::kGather, kOverwrite,
-                {histories.as(count, order.value), lowering.constant_bits(states.value), source,
+                {histories.as(count, order.value), lowering.integer_constant(states.value), source,
                  y.as(count, states.value)});
 }
 

@@ -62,7 +62,7 @@ class Lowering {
   const Arguments& arguments() const { return arguments_; }
 
   View constant(float value) { return program_.constant(value); }
-  View constant_bits(int32_t value) { return program_.typed_constant(DType::kInt32, value); }
+  View integer_constant(int32_t value) { return program_.typed_constant(DType::kInt32, value); }
   bool is_constant(const Scalar& scalar, float value) const {
     return program_.is_constant(scalar.view, value);
   }
